@@ -33,5 +33,6 @@ parts:
     chapters:
       - file: chapters/notation
       - file: chapters/assumptions
+      - file: chapters/claims
       - file: chapters/references
       - file: chapters/api
