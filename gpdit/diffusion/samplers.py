@@ -79,18 +79,20 @@ def sample_path(
     return FLOWS[method](score, y, grid)
 
 
-def _score_at(score: Score, y: Tensor, t: float, last: bool) -> Tensor:
+def _score_at(score: Score, y: Tensor, times: list[float], step: int) -> Tensor:
     """On a GPU only the last step waits to look for NaN, which no earlier step can remove."""
+    last = step == len(times) - 2
     with nullcontext() if last else without_waiting():
-        return evaluate(score, y, t)
+        return evaluate(score, y, times[step])
 
 
 @torch.no_grad()
 def _reverse_sde(score: Score, y: Tensor, grid: Tensor, generator: torch.Generator) -> States:
     """Solve dy = (y/2 + s)dτ + dW exactly over each step, with the score s frozen."""
-    yield grid[0].item(), y
-    for k, (t, t_next) in enumerate(pairwise(grid.tolist())):
-        h, s = t - t_next, _score_at(score, y, t, last=k == len(grid) - 2)
+    times = grid.tolist()
+    yield times[0], y
+    for k, (t, t_next) in enumerate(pairwise(times)):
+        h, s = t - t_next, _score_at(score, y, times, k)
         z = torch.randn(y.shape, generator=generator, device=y.device, dtype=y.dtype)
         y = y + math.expm1(h / 2) * (y + 2 * s) + math.sqrt(math.expm1(h)) * z
         yield t_next, y
@@ -101,10 +103,11 @@ def flow(score: Score, y: Tensor, grid: Tensor) -> States:
     """Two-step Adams–Bashforth on dy/dφ = −tan(φ)(y + s), where α = cos φ and σ = sin φ."""
     signal, noise = signal_and_noise(grid)
     widths, tangents = torch.atan2(noise, signal).diff().tolist(), (noise / signal).tolist()
-    yield grid[0].item(), y
+    times = grid.tolist()
+    yield times[0], y
     previous = None
-    for k, (t, t_next) in enumerate(pairwise(grid.tolist())):
-        slope = velocity = -tangents[k] * (y + _score_at(score, y, t, last=k == len(grid) - 2))
+    for k, t_next in enumerate(times[1:]):
+        slope = velocity = -tangents[k] * (y + _score_at(score, y, times, k))
         if previous is not None:
             slope = velocity + widths[k] / (2 * widths[k - 1]) * (velocity - previous)
         y, previous = y + widths[k] * slope, velocity
@@ -135,8 +138,8 @@ def corrected_flow(score: Score, y: Tensor, grid: Tensor) -> States:
 
     yield horizon, y
     corrected = y
-    for k, (t, t_next) in enumerate(pairwise(times)):
-        s = _score_at(score, y, t, last=k == len(grid) - 2)
+    for k, t_next in enumerate(times[1:]):
+        s = _score_at(score, y, times, k)
         slopes = [*slopes[-2:], -float(tangents[k]) * (y + s)]
         if k:
             corrected = corrected + change(k - 1, k, slopes)
