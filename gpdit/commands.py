@@ -77,10 +77,9 @@ def train(options: Namespace) -> None:
         distributed=options.distributed,
     )
     history = model.history
-    loss = history.held_out_loss[history.steps.index(history.chosen_step)]
     print(
         f"Saved the model of step {history.chosen_step:,} in {options.out}. Its held-out loss is "
-        f"{loss:.4f}, and was {history.held_out_loss[0]:.4f} untrained."
+        f"{history.chosen_loss:.4f}, and was {history.held_out_loss[0]:.4f} untrained."
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeAlias
@@ -100,6 +100,13 @@ def count(name: str, value: int, least: int = 1) -> int:
     if number < least:
         raise ValueError(f"{name}={number} is too small. Pass an integer of {least} or more.")
     return int(number)
+
+
+def channel_names(name: str, value: Sequence[str], channels: int) -> tuple[str, ...]:
+    """One string for each channel."""
+    if isinstance(value, str) or len(value) != channels:
+        raise ValueError(f"{name}={value!r} does not fit. Pass a list of {channels} names.")
+    return tuple(map(str, value))
 
 
 def check_dense_size(name: str, size: int, remedy: str = "Use shorter sequences.") -> None:

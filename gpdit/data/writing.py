@@ -11,7 +11,7 @@ import pandas as pd
 
 from gpdit.data.cells import default_name
 from gpdit.files import write_atomically
-from gpdit.inputs import Array, as_sequences
+from gpdit.inputs import Array, as_sequences, channel_names
 
 
 def write_sequences(
@@ -26,8 +26,7 @@ def write_sequences(
     array = as_sequences("data", data).detach().cpu().double().numpy()
     n, length, channels = array.shape
     names = [default_name(k) for k in range(channels)] if names is None else names
-    if isinstance(names, str) or len(names) != channels:
-        raise ValueError(f"names={names!r} does not fit. Pass a list of {channels} names.")
+    names = channel_names("names", names, channels)
     if path.suffix.lower() == ".npy":
         np.save(payload, array)
     else:

@@ -15,7 +15,7 @@ from gpdit.data.outliers import OUTLIER_SPREADS, robust_spreads
 from gpdit.diffusion.schedule import T0
 from gpdit.evaluation import symptoms
 from gpdit.evaluation.locality import locality_floor
-from gpdit.inputs import Array, as_sequences
+from gpdit.inputs import Array, as_sequences, channel_names
 from gpdit.process import GaussianProcess, PoweredExponential, fit_process
 from gpdit.training import Normalisation
 from gpdit.unrolling import UnrolledScore
@@ -39,13 +39,13 @@ class Diagnosis:
     """The report of `diagnose`. Print it, or pass it to ``gpdit.viz.plot_diagnosis``.
 
     Attributes:
-        sequences: n.
+        sequences: The number of sequences, n.
         names: The names of the channels.
         process: A `GaussianProcess` in the user's units. Its Σ is the covariance of a frame, and
             its free kernel is the mean of the channels' own.
         kernel: The `PoweredExponential` nearest to that free kernel.
         kappa: The condition number at t = 0.01, once the channels are standardised.
-        window: The J, of the form 2^k + 1 or else N, within which a frame's score is known to a
+        window: The J, of the form 2ᵏ + 1 or else N, within which a frame's score is known to a
             `score_error` of 0.001, beyond what chance adds to the measured kernel.
         depth: The blocks advised for a trained DiT: 2, or 8 if κ is above 1,000 (Chapter 10).
         constructed_depth: The blocks with which the construction of Chapter 5 certifies that error.
@@ -171,12 +171,11 @@ def _check(data: Tensor, names: Sequence[str] | None) -> tuple[str, ...]:
         )
     if names is None:
         names = [f"channel {k}" for k in range(channels)]
-    if isinstance(names, str) or len(names) != channels:
-        raise ValueError(f"names={names!r} does not fit. Pass a list of {channels} names.")
+    names = channel_names("names", names, channels)
     for name, column in zip(names, data.unbind(dim=2), strict=True):
         if (column == column[0]).all():
             raise ValueError(f"{name} is the same in every sequence. Leave that column out.")
-    return tuple(map(str, names))
+    return names
 
 
 def _describe(data: Tensor) -> GaussianProcess:

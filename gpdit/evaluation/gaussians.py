@@ -9,6 +9,7 @@ from torch import Tensor
 from gpdit.diffusion import alpha
 from gpdit.inputs import Array, as_tensor
 from gpdit.process import GaussianProcess
+from gpdit.process.covariance import is_singular
 
 
 class Gaussian:
@@ -41,11 +42,10 @@ class Gaussian:
     @property
     def singular(self) -> bool:
         """Whether the smallest variance is lost in the rounding of the largest."""
-        rounding = len(self.mean) * torch.finfo(torch.float64).eps
-        return bool(self._values[0] <= rounding * self._values[-1])
+        return is_singular(self._values)
 
     def power(self, exponent: float) -> Tensor:
-        """The symmetric matrix cov^exponent."""
+        """The symmetric matrix that is `cov` to the power `exponent`."""
         return self._vectors * self._values.clamp(min=0) ** exponent @ self._vectors.T
 
 

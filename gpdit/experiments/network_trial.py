@@ -81,7 +81,7 @@ class NetworkTrial:
             "parameters": sum(weight.numel() for weight in model.parameters()),
             "reach": model.network.reach,
             "chosen_step": history.chosen_step,
-            "held_out_loss": history.held_out_loss[history.steps.index(history.chosen_step)],
+            "held_out_loss": history.chosen_loss,
             "score_error": score_error(model, gp, n=self.samples),
         } | self.paired_errors(model, gp)
 

@@ -7,8 +7,6 @@ import torch
 from torch import Tensor
 
 from gpdit.data.ball import ball_clips, ball_paths, render
-from gpdit.diffusion import alpha, sample, sigma
-from gpdit.diffusion.schedule import T0
 from gpdit.evaluation.motion import clip_quality, shuffle_frames
 from gpdit.experiments.sample_size import seeds
 from gpdit.files import Folder
@@ -103,9 +101,7 @@ class VideoTrial:
         for name, drawn in generated.items():
             measured |= _quality(name, autoencoder.decode(drawn))
         for name, model in models.items():
-            history = model.history
-            chosen = history.steps.index(history.chosen_step)
-            measured[f"{name}/held_out_loss"] = history.held_out_loss[chosen]
+            measured[f"{name}/held_out_loss"] = model.history.chosen_loss
             measured[f"{name}/parameters"] = sum(weight.numel() for weight in model.parameters())
         return measured
 
@@ -116,9 +112,8 @@ def encode_paths(autoencoder: Autoencoder, paths: Tensor) -> Tensor:
 
 
 def generate(model: DiffusionModel, n: int, seed: int | None = None) -> Tensor:
-    """Like ``model.sample``, but Tweedie's formula then removes the noise that is left at t₀."""
-    x = sample(model, (n, *model.shape), seed=seed)
-    return model.normalisation.restore(((x + sigma(T0) ** 2 * model(x, T0)) / alpha(T0)).cpu())
+    """``model.sample`` with ``denoise=True``: Tweedie's formula removes the noise left at t₀."""
+    return model.sample(n, seed, denoise=True)
 
 
 def gaussian_twin(data: Tensor, n: int, seed: int | None = None) -> Tensor:

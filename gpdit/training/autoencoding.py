@@ -12,9 +12,14 @@ from gpdit.inputs import Array, count, real
 from gpdit.models import Autoencoder
 from gpdit.randomness import make_generator
 from gpdit.training.recipe import Recipe
-from gpdit.training.storage import CONFIG, damaged, read_folder, write_folder
+from gpdit.training.storage import (
+    AUTOENCODER_ARCHITECTURE,
+    CONFIG,
+    damaged,
+    read_folder,
+    write_folder,
+)
 
-ARCHITECTURE = "autoencoder"
 TRIPLES_A_BATCH = 24
 # Generated latents are never exact. Noise in training makes the decoder forgive that.
 LATENT_NOISE = 0.08
@@ -79,14 +84,14 @@ def _losses(
 
 def save_autoencoder(autoencoder: Autoencoder, folder: Folder) -> None:
     """Write a model folder atomically, replacing any old model (docs/formats.md)."""
-    config = {"architecture": ARCHITECTURE, "options": autoencoder.options}
+    config = {"architecture": AUTOENCODER_ARCHITECTURE, "options": autoencoder.options}
     write_folder(folder, config, autoencoder.state_dict())
 
 
 def load_autoencoder(folder: Folder, device: torch.device | str = "cpu") -> Autoencoder:
     """Open a folder written by `save_autoencoder`. Nothing in it is unpickled or run."""
     config, weights = read_folder(folder)
-    if config.get("architecture") != ARCHITECTURE:
+    if config.get("architecture") != AUTOENCODER_ARCHITECTURE:
         raise ValueError(
             f"{str(folder)!r} holds a {config.get('architecture')!r} model, and no autoencoder. "
             "Open it with gpdit.load."

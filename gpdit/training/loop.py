@@ -4,19 +4,21 @@ import json
 import math
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
 import torch
+from torch import Tensor
 from tqdm.auto import tqdm
 
 from gpdit.devices import Device, choose_device, has_float64
 from gpdit.files import Folder
-from gpdit.inputs import Array, as_sequences, count
+from gpdit.inputs import Array, as_sequences, channel_names, count
 from gpdit.randomness import make_generator
 from gpdit.ranks import Ranks
 from gpdit.training.checks import Diverged, HeldOutChecks
-from gpdit.training.model import DiffusionModel, column_names, load
+from gpdit.training.model import DiffusionModel, load
 from gpdit.training.normalisation import Normalisation
 from gpdit.training.optimiser import Optimiser
 from gpdit.training.recipe import Recipe, default_steps
@@ -85,20 +87,12 @@ def train(
     Raises:
         TrainingInterrupted: On Ctrl-C. It holds the best model so far, which is saved in `out`.
     """
-    data = as_sequences("data", data).detach().cpu()
+    data, held_out = _checked_data(data, held_out)
     n, length, channels = data.shape
-    if held_out is not None:
-        held_out = as_sequences("held_out", held_out, (length, channels)).detach().cpu()
-    elif n < 2:
-        raise ValueError("data holds 1 sequence, but one must be held out. Pass at least 2.")
     if resume and out is None:
         raise ValueError("resume=True needs the folder of the run. Pass it as out.")
     recipe, device, ranks = recipe or Recipe(), choose_device(device), Ranks.of(distributed)
-    if architecture == "unrolled" and (recipe.mixed_precision or not has_float64(device)):
-        raise ValueError(
-            "An unrolled network iterates in float32 and finds its step sizes in float64. Train "
-            "it on the CPU or CUDA, without mixed_precision."
-        )
+    _require_precision(architecture, recipe, device)
     earlier = Checkpoint.load(out) if resume and out and checkpoint_path(out).exists() else None
     given_seed = None if seed is None else count("seed", seed, least=0)
     if given_seed is None:
@@ -110,7 +104,7 @@ def train(
     normalisation = Normalisation.fit(data) if standardise else Normalisation.identity(channels)
     model = DiffusionModel(architecture, (length, channels), normalisation, options or {}, seed)
     model.to(device)
-    model.columns = None if columns is None else column_names(columns, channels)
+    model.columns = None if columns is None else channel_names("columns", columns, channels)
     usual_steps = min(default_steps((n - set_aside) * length), model.network.most_default_steps)
     steps = usual_steps if steps is None else count("steps", steps)
     snapshots = _snapshot_steps(snapshots, steps)
@@ -139,33 +133,53 @@ def train(
     out = out if ranks.first else None
 
     generator = make_generator(seed, "training", device)
-    sequences = normalisation.standardise(data).to(device, torch.float32)
-    sequences = sequences[torch.randperm(n, generator=generator, device=device)]
-    unseen, seen = sequences[:set_aside], sequences[set_aside:]
-    if held_out is not None:
-        unseen = normalisation.standardise(held_out).to(seen)
+    seen, unseen = _split(data, held_out, set_aside, normalisation, generator, device)
     model.network.prepare(seen)
     checks = HeldOutChecks(model, seen, unseen, generator, ranks)
     optimiser = Optimiser(model.network, seen, steps, recipe, generator, ranks)
     if earlier is not None:
         earlier.restore(checks, optimiser)
     interval = math.ceil(min(steps, usual_steps) / recipe.checks)
-    try:
+    with _keeping_the_best(checks, recipe, out):
         for step in _checked_steps(optimiser, checks, interval, snapshots, progress):
             if out is not None:
                 Checkpoint.take(run, seed, checks, optimiser).save(out)
             if monitor is not None:
                 monitor(step, model)
-    except KeyboardInterrupt:
-        raise TrainingInterrupted(_rescue(checks, out, replace=True), model) from None
-    except Diverged as error:
-        raise Diverged(f"{error} {_rescue(checks, out, replace=False)}".strip()) from None
-    if recipe.early_stopping:
-        checks.restore_best()
-    if out is not None:
-        model.save(out)
-        checkpoint_path(out).unlink()
     return model
+
+
+def _checked_data(data: Array, held_out: Array | None) -> tuple[Tensor, Tensor | None]:
+    data = as_sequences("data", data).detach().cpu()
+    n, length, channels = data.shape
+    if held_out is not None:
+        return data, as_sequences("held_out", held_out, (length, channels)).detach().cpu()
+    if n < 2:
+        raise ValueError("data holds 1 sequence, but one must be held out. Pass at least 2.")
+    return data, None
+
+
+def _require_precision(architecture: str, recipe: Recipe, device: torch.device) -> None:
+    if architecture == "unrolled" and (recipe.mixed_precision or not has_float64(device)):
+        raise ValueError(
+            "An unrolled network iterates in float32 and finds its step sizes in float64. Train "
+            "it on the CPU or CUDA, without mixed_precision."
+        )
+
+
+def _split(
+    data: Tensor,
+    held_out: Tensor | None,
+    set_aside: int,
+    normalisation: Normalisation,
+    generator: torch.Generator,
+    device: torch.device,
+) -> tuple[Tensor, Tensor]:
+    """The standardised sequences to train on, shuffled, and those to check on."""
+    sequences = normalisation.standardise(data).to(device, torch.float32)
+    sequences = sequences[torch.randperm(len(data), generator=generator, device=device)]
+    unseen, seen = sequences[:set_aside], sequences[set_aside:]
+    return seen, unseen if held_out is None else normalisation.standardise(held_out).to(seen)
 
 
 def _description(model: DiffusionModel) -> dict[str, Any]:
@@ -199,6 +213,22 @@ def _checked_steps(
                     model.snapshots[step] = {k: w.to("cpu", copy=True) for k, w in weights.items()}
             bar.set_postfix(held_out_loss=f"{checks.record(step):.4f}")
             yield step
+
+
+@contextmanager
+def _keeping_the_best(checks: HeldOutChecks, recipe: Recipe, out: Folder | None) -> Iterator[None]:
+    """Choose and save the weights when the run ends, be it in time, by Ctrl-C or by diverging."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise TrainingInterrupted(_rescue(checks, out, replace=True), checks.model) from None
+    except Diverged as error:
+        raise Diverged(f"{error} {_rescue(checks, out, replace=False)}".strip()) from None
+    if recipe.early_stopping:
+        checks.restore_best()
+    if out is not None:
+        checks.model.save(out)
+        checkpoint_path(out).unlink()
 
 
 def _rescue(checks: HeldOutChecks, out: Folder | None, replace: bool) -> str:

@@ -12,11 +12,17 @@ from gpdit.diffusion import sample
 from gpdit.diffusion.schedule import T0, alpha, batch_times, sigma, signal_and_noise
 from gpdit.diffusion.score import cast_like
 from gpdit.files import Folder
-from gpdit.inputs import Array, as_sequences, as_tensor, count, found, one_of
+from gpdit.inputs import Array, as_sequences, as_tensor, channel_names, count, found, one_of
 from gpdit.models import ARCHITECTURES, UnrolledNetwork
 from gpdit.process import GaussianProcess, Tabulated
 from gpdit.training.normalisation import Normalisation
-from gpdit.training.storage import CONFIG, damaged, read_folder, write_folder
+from gpdit.training.storage import (
+    AUTOENCODER_ARCHITECTURE,
+    CONFIG,
+    damaged,
+    read_folder,
+    write_folder,
+)
 
 FRAMES_A_PASS = 2**14
 
@@ -38,6 +44,11 @@ class History:
     held_out_loss: list[float] = field(default_factory=list)
     chosen_step: int = 0
     settings: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def chosen_loss(self) -> float:
+        """The held-out loss at `chosen_step`, which must be the step of a check."""
+        return self.held_out_loss[self.steps.index(self.chosen_step)]
 
 
 class DiffusionModel(nn.Module):
@@ -152,7 +163,7 @@ class DiffusionModel(nn.Module):
             "history": asdict(self.history),
         }
         if self.columns is not None:
-            config["columns"] = column_names(self.columns, self.shape[1])
+            config["columns"] = channel_names("columns", self.columns, self.shape[1])
         weights = self.network.state_dict()
         for step, snapshot in self.snapshots.items():
             weights |= {f"{step}/{name}": weight for name, weight in snapshot.items()}
@@ -162,7 +173,7 @@ class DiffusionModel(nn.Module):
 def load(folder: Folder, device: torch.device | str = "cpu") -> DiffusionModel:
     """Open a folder written by ``model.save``. Nothing in it is unpickled or run."""
     config, weights = read_folder(folder)
-    if config.get("architecture") == "autoencoder":
+    if config.get("architecture") == AUTOENCODER_ARCHITECTURE:
         raise ValueError(
             f"{str(folder)!r} holds an autoencoder, and no diffusion model. "
             "Open it with gpdit.training.load_autoencoder."
@@ -177,7 +188,7 @@ def load(folder: Folder, device: torch.device | str = "cpu") -> DiffusionModel:
         )
         model.history = History(**config["history"])
         if config.get("columns") is not None:
-            model.columns = column_names(config["columns"], shape[1])
+            model.columns = channel_names("columns", config["columns"], shape[1])
         for key in [key for key in weights if "/" in key]:
             step, name = key.split("/")
             model.snapshots.setdefault(int(step), {})[name] = weights.pop(key)
@@ -189,9 +200,3 @@ def load(folder: Folder, device: torch.device | str = "cpu") -> DiffusionModel:
         cause = " ".join(str(error).split())[:200].rstrip(".")
         raise damaged(folder, f"{CONFIG} does not describe these weights ({cause})") from error
     return model.to(device)
-
-
-def column_names(columns: Sequence[str], channels: int) -> tuple[str, ...]:
-    if isinstance(columns, str) or len(columns) != channels:
-        raise ValueError(f"columns={columns!r} does not fit. Pass a list of {channels} names.")
-    return tuple(map(str, columns))

@@ -13,6 +13,8 @@ from gpdit.files import Folder, writable_folder, write_atomically
 FORMAT = "gpdit-model"
 FORMAT_VERSION = 1
 WEIGHTS, CONFIG, NEXT_CONFIG = "weights.safetensors", "config.json", "config.next.json"
+# The one architecture whose folder holds no diffusion model.
+AUTOENCODER_ARCHITECTURE = "autoencoder"
 
 
 def damaged(folder: Folder, cause: str) -> ValueError:
