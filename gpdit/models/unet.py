@@ -71,7 +71,7 @@ class UNet(Network):
     """Convolutions at several resolutions, joined by skip connections (Chapter 10).
 
     Its input, output, positions and conditioning are those of the `DiT`. It has no attention and
-    no normalisation, so its reach is finite: 2^(levels + 2) − 6 frames.
+    no normalisation, so its reach is finite: ``2**(levels + 2) − 6`` frames.
 
     Args:
         length: N, the number of frames. It need not be a power of two.

@@ -51,7 +51,7 @@ def _ridge_inverse(matrix: Tensor) -> Tensor:
 
 
 def _nearest_toeplitz(matrix: Tensor, weight: Tensor) -> Tensor:
-    """The first row of the symmetric Toeplitz T that minimises ‖W^½(T − matrix)W^½‖_F."""
+    """The first row of the symmetric Toeplitz T that minimises ‖√W (T − matrix) √W‖_F."""
     length = len(matrix)
     # The inner products of shifted diagonals are the two-dimensional autocorrelation of W.
     size = (2 * length, 2 * length)

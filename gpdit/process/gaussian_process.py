@@ -106,7 +106,7 @@ class GaussianProcess:
         return f"GaussianProcess({self.kernel!r}, length={self.length}, channels={self.channels})"
 
     def sample(self, n: int, seed: int | None = None) -> Tensor:
-        """Draw `n` clean sequences μ + Γ^½ z Σ^½, of shape ``(n, N, d)``.
+        """Draw `n` clean sequences μ + √Γ z √Σ, of shape ``(n, N, d)``.
 
         The square roots are the symmetric ones, so a draw does not depend on eigenvector signs.
         """
@@ -207,6 +207,6 @@ class GaussianProcess:
 def standard_process(
     length: int = 32, channels: int = 4, nu: float = 1.0, ell: float = 4.0
 ) -> GaussianProcess:
-    """The book's running example: γ(m) = exp(−m^ν/ℓ), Σ_ab = 0.6^abs(a − b) and μ = 0."""
+    """The running example: ``γ(m) = exp(−m**ν / ℓ)``, ``Σ_ab = 0.6**abs(a − b)`` and μ = 0."""
     spatial_cov = 0.6 ** lag_matrix(count("channels", channels)).double()
     return GaussianProcess(PoweredExponential(nu, ell), length, spatial_cov)

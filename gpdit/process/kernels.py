@@ -1,6 +1,7 @@
 """Kernels: the correlation γ(m) between frames m apart, with γ(0) = 1 (Chapter 1)."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -35,7 +36,10 @@ class Kernel(ABC):
 
 @dataclass(frozen=True)
 class PoweredExponential(Kernel):
-    """γ(m) = exp(−m^ν/ℓ) with 0 < ν ≤ 2, the book's main kernel. It falls to 1/e at ℓ^(1/ν)."""
+    """The book's main kernel: ``γ(m) = exp(−m**ν / ℓ)`` with 0 < ν ≤ 2.
+
+    It falls to 1/e at the lag ``ℓ**(1/ν)``.
+    """
 
     nu: float = 1.0
     ell: float = 4.0
@@ -68,7 +72,7 @@ class EmbeddedExponential(PoweredExponential):
 
 @dataclass(frozen=True)
 class Matern(Kernel):
-    """γ(m) = 2^(1−ν) z^ν K_ν(z)/Gamma(ν) with z = √(2ν) m/ℓ, for a smoothness ν up to 50."""
+    """``γ(m) = 2 (z/2)**ν K_ν(z) / Gamma(ν)`` with z = √(2ν) m/ℓ, for a smoothness ν up to 50."""
 
     nu: float = 1.5
     ell: float = 4.0
@@ -92,7 +96,7 @@ class Matern(Kernel):
 
 @dataclass(frozen=True)
 class RationalQuadratic(Kernel):
-    """γ(m) = (1 + m²/(2 alpha ℓ²))^(−alpha), whose tail decays as a power of the lag."""
+    """``γ(m) = (1 + m²/(2 alpha ℓ²))**(−alpha)``, whose tail decays as a power of the lag."""
 
     alpha: float = 1.0
     ell: float = 4.0
@@ -145,7 +149,10 @@ def correlations(kernel: LagFunction, length: int) -> Tensor:
     if isinstance(kernel, Kernel):
         return kernel(lags)
     # One lag at a time, so that the function may use math, NumPy, torch or an `if`.
-    values = np.array([real(f"kernel({lag:g})", kernel(lag)) for lag in lags])
+    with warnings.catch_warnings():
+        # NumPy 2 objects to how torch wraps its results, though the caller never chose a tensor.
+        warnings.filterwarnings("ignore", "__array_wrap__", DeprecationWarning)
+        values = np.array([real(f"kernel({lag:g})", kernel(lag)) for lag in lags])
     if not math.isclose(values[0], 1, rel_tol=1e-12):
         raise ValueError(
             f"kernel(0) is {values[0]}, but a correlation at lag 0 is 1. "

@@ -42,13 +42,13 @@ def contraction(kappa: float, method: str = "gd") -> float:
 
 
 def descent_bound(kappa: float, steps: int, method: str = "gd") -> float:
-    """The bound E_K on the relative error after K steps: ρ^K, or ρ^K (1 + K(1 + ρ))."""
+    """The bound E_K on the relative error after K steps: ρᴷ, or ρᴷ(1 + K(1 + ρ))."""
     rho, steps = contraction(kappa, method), count("steps", steps, least=0)
     return rho**steps * (1 if method == "gd" else 1 + steps * (1 + rho))
 
 
 def chebyshev_bound(kappa: float, steps: int) -> float:
-    """The least worst-case relative error of any polynomial iteration: 2/(ρ^K + ρ^−K).
+    """The least worst-case relative error of any polynomial iteration: 2/(ρᴷ + ρ⁻ᴷ).
 
     Here ρ is the rate of momentum, and the worst case is over all spectra of condition number κ.
     """

@@ -19,7 +19,7 @@ def tail_bound(gp: GaussianProcess, window: int) -> float:
 
 
 def exponential_tail_bound(kernel: PoweredExponential, window: int) -> float:
-    """2 exp(−J^ν/ℓ)(1 + ℓ/(νJ^(ν−1))), which bounds δ_J at every length if ν ≥ 1."""
+    """``2 exp(−J**ν / ℓ) (1 + ℓ / (ν J**(ν − 1)))``, which bounds δ_J at every length if ν ≥ 1."""
     if type(kernel) is not PoweredExponential or kernel.nu < 1:
         raise ValueError(
             f"kernel={kernel!r} is not a PoweredExponential with nu >= 1. "
@@ -47,7 +47,7 @@ class Truncation:
 
     Args:
         gp: The process.
-        window: J. None, or anything above the length, keeps every lag.
+        window: The window J. None, or anything above the length, keeps every lag.
 
     Attributes:
         temporal_cov: Γ̄, which need not be positive semidefinite.

@@ -53,6 +53,7 @@ def test_embeddings_encode_the_lag(length):
         lambda m: 1 if m == 0 else math.e ** (-abs(m) / 4),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_any_function_of_the_lag_is_a_kernel(function):
     np.testing.assert_allclose(gpdit.GaussianProcess(function, 12).correlations, np.exp(-M / 4))
 

@@ -32,9 +32,10 @@ def multiplier(
 ) -> list[FeedForward]:
     """``hats + 1`` layers that add ``output`` times the sum of `products` to each token.
 
-    Each entry of a product is off by at most scalar_limit·vector_limit/4^(hats + 1). The layers
-    work in a slot ``scratch``, which must start empty and hold two numbers for each entry of each
-    product, and they leave it empty. They also empty the slot `clear`, once they have read it.
+    Each entry of a product is off by at most ``scalar_limit * vector_limit / 4**(hats + 1)``. The
+    layers work in a slot ``scratch``, which must start empty and hold two numbers for each entry
+    of each product, and they leave it empty. They also empty the slot `clear`, once they have read
+    it.
     """
     hats = count("hats", hats)
     # With a and b scaled into [−1, 1], ab = ((a + b)/2)² − ((a − b)/2)².
