@@ -49,7 +49,7 @@ class MappedChains:
         view: Maps latent values ``(..., 1)`` to the channels ``(..., k)`` that show them. Each
             channel is then standardised.
         chains: The number of latent chains, so that d = k·chains.
-        length: N.
+        length: The number of frames, N.
         ell: ℓ.
 
     Attributes:
@@ -154,6 +154,6 @@ def departure(name: str, length: int = 32) -> DenseGaussian | MappedChains:
             sixteenfold along the sequence, and its spread triples. In ``"non-separable"`` each mode
             of Σ has its own kernel. ``"non-gaussian"`` is `warp` of four independent chains, and
             ``"gplvm"`` is `spiral` of one.
-        length: N.
+        length: The number of frames, N.
     """
     return DEPARTURES[one_of("name", name, DEPARTURES)](count("length", length))

@@ -88,7 +88,7 @@ class DiT(Network):
         value_width: The size of the values of all heads together. It is a multiple of the heads.
             None means `width`.
         feed_forward_width: The hidden units of a feed-forward layer. None means twice `width`.
-        window: J. Attention keeps the lags below it, in time and memory that are linear in N
+        window: Attention keeps the lags below this J, in time and memory that are linear in N
             (Chapter 10). None keeps every lag.
         layer_norm: Whether to normalise tokens before they are modulated. It is off because
             it hides the size of a frame, to which a Gaussian score is proportional.
