@@ -6,7 +6,9 @@ exclude_patterns: [.venv, _build, build, docs, tests, "**.ipynb_checkpoints", .p
 bibtex_bibfiles: [chapters/references.bib]
 
 execute:
-  execute_notebooks: force
+  # tools/run_chapters.py fills this cache afresh in every build.
+  execute_notebooks: cache
+  cache: _build/.jupyter_cache
   timeout: 600
   stderr_output: remove-warn
 
@@ -25,6 +27,7 @@ sphinx:
     book_extension: tools
   config:
     language: en
+    html_copy_source: false
     default_role: literal
     autodoc_member_order: bysource
     autodoc_typehints: none
@@ -44,6 +47,8 @@ sphinx:
     html_theme_options:
       # Otherwise the search box doubles and the phone's menu button does nothing.
       navbar_persistent: []
+      # The theme would offer the source, whose MyST only this build can read.
+      use_download_button: false
     mathjax3_config:
       tex:
         # An unknown command must show as an error, for the browser tests to find.

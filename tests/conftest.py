@@ -1,3 +1,6 @@
+import os
+import shutil
+
 import matplotlib
 import pytest
 import torch
@@ -8,3 +11,14 @@ matplotlib.use("agg")
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright  # The unit tests do without it.
+
+    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    if program is None:
+        pytest.fail("Put Chromium on the PATH, or its path in $CHROMIUM.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

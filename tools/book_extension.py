@@ -1,18 +1,28 @@
-"""The Sphinx extension that makes the static site: baked explorers, stacking panels, no widgets."""
+"""The Sphinx extension that makes the static site: baked explorers, panels and notebook copies."""
 
-import os
+import html
 from pathlib import Path
 from typing import Any
 
 from docutils import nodes
 from PIL import Image
 from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
 
 import gpdit.viz
-from gpdit.viz.explorer import STATIC_FLAG
+from colab_export import export, notebook_name
 from gpdit.viz.figures import split_panels
+from publication import NOTEBOOKS, Publication
+from run_chapters import run_chapters
 
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def run_notebooks(app: Sphinx, env: BuildEnvironment, pages: list[str]) -> None:
+    sources = [Path(env.doc2path(page)) for page in pages]
+    notebooks = [source for source in sources if source.suffix == ".ipynb"]
+    cache = Path(app.config.nb_execution_cache_path)
+    run_chapters(notebooks, cache, app.config.nb_execution_timeout)
 
 
 def drop_progress_bars(app: Sphinx, doctree: nodes.document) -> None:
@@ -59,14 +69,42 @@ def drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], _
     ]
 
 
+def add_notebook_buttons(
+    app: Sphinx, page: str, template: str, context: dict[str, Any], _: object
+) -> None:
+    """Put links to the page's notebook copy under its title."""
+    if page not in app.env.found_docs:
+        return
+    name = notebook_name(page)
+    download = html.escape(context["pathto"](f"{NOTEBOOKS}/{name}", True))
+    links = [f'<a class="notebook-button" href="{download}" download>Download the notebook</a>']
+    if colab := Publication.from_environment().colab(name):
+        links.insert(0, f'<a class="notebook-button" href="{html.escape(colab)}">Open in Colab</a>')
+    else:
+        guide = app.builder.get_relative_uri(page, app.config.root_doc)
+        links.append(f'<a href="{guide}#running-the-chapters">How to install and run it</a>')
+    row = f'<p class="notebook-buttons">{" ".join(links)}</p>'
+    context["body"] = context["body"].replace("</h1>", f"</h1>{row}", 1)
+
+
+def write_notebook_copies(app: Sphinx, error: Exception | None) -> None:
+    if error is None:
+        for page in app.env.found_docs:
+            source = Path(app.env.doc2path(page))
+            export(page, source, Path(app.outdir), Publication.from_environment())
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
-    os.environ[STATIC_FLAG] = "1"  # The kernels that run the chapters inherit it.
+    Publication.from_environment()  # A bad address fails now, before the chapters run.
     stylesheet = Path(gpdit.viz.__file__).with_name("explorer.css")
     app.connect("config-inited", lambda _, config: config.html_static_path.append(str(stylesheet)))
     app.add_css_file(stylesheet.name)
+    app.connect("env-before-read-docs", run_notebooks)
     # Both run before Sphinx collects the images, which it does at priority 500.
     app.connect("doctree-read", drop_progress_bars, priority=400)
     app.connect("doctree-read", split_figures, priority=400)
     app.connect("doctree-resolved", keep_marks_with_formulas)
     app.connect("html-page-context", drop_thebe, priority=900)
+    app.connect("html-page-context", add_notebook_buttons)
+    app.connect("build-finished", write_notebook_copies)
     return {"parallel_read_safe": True}

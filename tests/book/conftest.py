@@ -1,26 +1,16 @@
 """Opens the built book in Chromium, with everything but its own files blocked."""
 
-import os
-import shutil
 from pathlib import Path
 
 import pytest
-import yaml
-from playwright.sync_api import sync_playwright
 
-ROOT = Path(__file__).parents[2]
-SITE = ROOT / "_build" / "html"
-CONTENTS = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
-PAGES = [CONTENTS["root"], *(c["file"] for part in CONTENTS["parts"] for c in part["chapters"])]
+from built import PAGES, SITE
 
 
-@pytest.fixture(scope="session")
-def browser():
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if program is None or not SITE.is_dir():
-        pytest.fail("Run `make book`, and put Chromium on the PATH or its path in $CHROMIUM.")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+@pytest.fixture(scope="session", autouse=True)
+def site_is_built():
+    if not SITE.is_dir():
+        pytest.fail("Run `make book` first.")
 
 
 @pytest.fixture(scope="module", params=PAGES, ids=lambda name: Path(name).name)
