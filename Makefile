@@ -2,8 +2,10 @@ PYTHON ?= python3
 NOTEBOOKS ?= $(wildcard chapters/*.ipynb)
 BIN := .venv/bin
 ENVIRONMENT := .venv/.installed
+COLAB ?= _build/colab
+COLAB_PYTHON ?= python3.13
 
-.PHONY: book test lint unit nbval browser refresh clean
+.PHONY: book test lint unit nbval browser installed colab refresh clean
 
 book: $(ENVIRONMENT)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --nitpick
@@ -17,14 +19,22 @@ lint: $(ENVIRONMENT)
 
 # Small tensors gain more from two processes than from two threads.
 unit: $(ENVIRONMENT)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/book --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/book --ignore tests/installed --numprocesses 2 --dist worksteal
 
 nbval: $(ENVIRONMENT)
-	$(BIN)/pytest --nbval --nbval-current-env $(NOTEBOOKS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --nbval --nbval-current-env --numprocesses 2 --dist loadscope $(NOTEBOOKS)
 
 # Needs `make book` first, and Chromium on the PATH or in $CHROMIUM.
 browser: $(ENVIRONMENT)
 	$(BIN)/pytest tests/book
+
+# Installs the last commit outside the checkout. Needs Chromium too.
+installed: $(ENVIRONMENT)
+	$(BIN)/pytest tests/installed --ignore tests/installed/test_colab.py
+
+# The same, and every notebook copy, on Colab's versions. Needs `make book` first.
+colab: $(ENVIRONMENT) $(COLAB)/.installed
+	TARGET_PYTHON=$(abspath $(COLAB))/bin/python $(BIN)/pytest tests/installed
 
 refresh: $(ENVIRONMENT)
 	$(BIN)/ruff format $(NOTEBOOKS)
@@ -37,4 +47,9 @@ $(ENVIRONMENT): requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+$(COLAB)/.installed: requirements-colab.txt
+	$(COLAB_PYTHON) -m venv $(COLAB)
+	$(COLAB)/bin/pip install --quiet --requirement $<
 	touch $@

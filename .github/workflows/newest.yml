@@ -1,0 +1,31 @@
+name: Newest dependencies
+
+on:
+  schedule:
+    - cron: "17 5 * * 1"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    name: Test against the newest releases
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    env:
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.x"
+      - name: Install without the pins
+        run: |
+          python -m venv .venv
+          .venv/bin/pip install --editable ".[weather]" \
+            beautifulsoup4 nbval pytest pytest-xdist
+          .venv/bin/pip freeze
+          # The Makefile then takes this environment as it is.
+          touch .venv/.installed
+      - run: make --keep-going unit nbval

@@ -1,0 +1,75 @@
+"""In a real Jupyter server, moving a slider makes the kernel draw again."""
+
+import json
+import os
+import secrets
+import subprocess
+import time
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+from playwright.sync_api import expect
+
+CELL = """
+from gpdit import viz
+
+def draw(waves):
+    viz.panels(1)[0].plot([0, 1] * waves)
+
+viz.Explorer(draw, alt="A zigzag.", waves=viz.Slider("waves", [1, 2, 3]))
+"""
+KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
+PATIENCE = 90  # seconds
+
+# Each selector names the classic notebook with ipywidgets 7, and then its successor with 8.
+IDLE = ".kernel_idle_icon, .jp-Notebook-ExecutionIndicator[data-status=idle]"
+EDITOR = ".code_cell .CodeMirror, .jp-CodeCell .cm-content"
+HANDLE = ".ui-slider-handle, .noUi-handle"
+
+
+@pytest.fixture
+def server(python, install, tmp_path):
+    """The address and the token of a server that holds one notebook."""
+    notebook = new_notebook(cells=[new_code_cell(CELL)], metadata={"kernelspec": KERNEL})
+    nbformat.write(notebook, tmp_path / "explorer.ipynb")
+    token, runtime = secrets.token_hex(), tmp_path / "runtime"
+    environment = os.environ | {
+        "PYTHONPATH": str(install("wheel")),
+        "JUPYTER_TOKEN": token,
+        "JUPYTER_RUNTIME_DIR": str(runtime),
+        "JUPYTER_CONFIG_DIR": str(tmp_path / "config"),
+    }
+    command = [python, "-m", "notebook", "--no-browser", "--allow-root", "--ip", "127.0.0.1"]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment) as process:
+        try:
+            deadline = time.monotonic() + PATIENCE
+            while not any(runtime.glob("*server-*-open.html")):
+                assert process.poll() is None and time.monotonic() < deadline
+                time.sleep(0.2)
+            (details,) = runtime.glob("*server-*.json")
+            yield json.loads(details.read_bytes())["url"], token
+        finally:
+            process.terminate()
+
+
+def test_moving_the_slider_redraws_the_picture(browser, server):
+    address, token = server
+    with browser.new_page() as page:
+        page.set_default_timeout(PATIENCE * 1000)
+        page.route(lambda url: not url.startswith((address, "blob:")), lambda route: route.abort())
+        page.goto(f"{address}notebooks/explorer.ipynb?token={token}")
+        page.locator(IDLE).first.wait_for(state="attached")
+        page.locator(EDITOR).first.click()
+        page.keyboard.press("Shift+Enter")
+
+        picture, seen = page.locator("img.widget-image"), []
+        for value in ("1", "2", "3"):
+            if seen:
+                source = picture.get_attribute("src")
+                page.locator(HANDLE).press("ArrowRight")
+                expect(picture).not_to_have_attribute("src", source, timeout=PATIENCE * 1000)
+            picture.evaluate("image => image.decode()")
+            expect(page.locator(".widget-readout")).to_have_text(value)
+            seen.append(picture.screenshot())
+        assert len(set(seen)) == 3
