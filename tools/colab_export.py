@@ -83,6 +83,9 @@ def _article(site: Path, page: str) -> Tag:
     (article,) = BeautifulSoup(html, "html.parser").select("article")
     for node in article.select(PAGE_FURNITURE):
         node.extract()
+    # Sphinx sets a type as a run of italic pieces, whose marks would run together.
+    for node in article.select(".field-list em"):
+        node.unwrap()
     return article
 
 

@@ -92,7 +92,7 @@ class Explorer:
         for control in controls:
             control.observe(redraw, names="value")
         redraw()
-        return ipywidgets.VBox([*controls, picture])
+        return ipywidgets.VBox([*controls, picture], layout={"align_items": "flex-start"})
 
     def to_html(self) -> str:
         """HTML that needs no kernel and no network: it holds every frame, up to 400."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import subprocess
 import time
@@ -25,6 +26,7 @@ PATIENCE = 90  # seconds
 # Each selector names the classic notebook with ipywidgets 7, and then its successor with 8.
 IDLE = ".kernel_idle_icon, .jp-Notebook-ExecutionIndicator[data-status=idle]"
 EDITOR = ".code_cell .CodeMirror, .jp-CodeCell .cm-content"
+PROMPT = ".input_prompt, .jp-InputPrompt"
 HANDLE = ".ui-slider-handle, .noUi-handle"
 
 
@@ -39,6 +41,7 @@ def server(python, install, tmp_path):
         "JUPYTER_TOKEN": token,
         "JUPYTER_RUNTIME_DIR": str(runtime),
         "JUPYTER_CONFIG_DIR": str(tmp_path / "config"),
+        "JUPYTER_DATA_DIR": str(tmp_path / "data"),
     }
     command = [python, "-m", "notebook", "--no-browser", "--allow-root", "--ip", "127.0.0.1"]
     with subprocess.Popen(command, cwd=tmp_path, env=environment) as process:
@@ -60,8 +63,13 @@ def test_moving_the_slider_redraws_the_picture(browser, server):
         page.route(lambda url: not url.startswith((address, "blob:")), lambda route: route.abort())
         page.goto(f"{address}notebooks/explorer.ipynb?token={token}")
         page.locator(IDLE).first.wait_for(state="attached")
-        page.locator(EDITOR).first.click()
-        page.keyboard.press("Shift+Enter")
+        # A request is dropped while the kernel starts, and the prompt then stays empty.
+        for _ in range(PATIENCE):
+            page.locator(EDITOR).first.click()
+            page.keyboard.press("Control+Enter")
+            page.wait_for_timeout(1000)
+            if re.search(r"[*\d]", page.locator(PROMPT).first.inner_text()):
+                break
 
         picture, seen = page.locator("img.widget-image"), []
         for value in ("1", "2", "3"):
