@@ -134,6 +134,11 @@ def read_table(
 
 
 def _readable(file: str | os.PathLike[str]) -> Path:
+    if not isinstance(file, str | os.PathLike):
+        raise TypeError(
+            f"path is a {type(file).__name__}. Pass the name of a CSV or .npy file, such as one "
+            "that a DataFrame's to_csv has written."
+        )
     path = Path(file).expanduser()
     if not path.is_file():
         raise ValueError(f"There is no file at {str(path)!r}. Pass a CSV or .npy file.")

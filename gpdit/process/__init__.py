@@ -1,6 +1,6 @@
 """Positions, kernels and Gaussian-process sequences (Chapter 1)."""
 
-from gpdit.process.conditioning import Posterior
+from gpdit.process.conditioning import Posterior, condition_gaussian
 from gpdit.process.fitting import fit_process
 from gpdit.process.gaussian_process import GaussianProcess, standard_process
 from gpdit.process.kernels import (
@@ -22,6 +22,7 @@ __all__ = [
     "PoweredExponential",
     "RationalQuadratic",
     "Tabulated",
+    "condition_gaussian",
     "fit_process",
     "lag_matrix",
     "lag_products",

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpdit.inputs import Array, as_sequences, count, positive
+from gpdit.inputs import Array, as_sequences, as_tensor, count, positive
 from gpdit.randomness import make_generator
 
 # Modes of the observed entries that are this much thinner than the widest count as singular.
@@ -125,14 +125,26 @@ def _gain(covariance: Tensor, mask: Tensor) -> Tensor:
 
 
 def condition_gaussian(
-    mean: Tensor,
-    covariance: Tensor,
+    mean: Array,
+    covariance: Array,
     data: Array,
-    observed: Array | None,
-    draws: int,
-    seed: int | None,
+    observed: Array | None = None,
+    draws: int = 100,
+    seed: int | None = None,
 ) -> Posterior:
-    """The exact posterior under an ``(N, d)`` mean and a dense covariance."""
+    """The exact posterior under an ``(N, d)`` mean and an ``(Nd, Nd)`` covariance (Chapter 13).
+
+    The other arguments are those of `GaussianProcess.condition`.
+    """
+    mean, covariance = (
+        as_tensor("mean", mean).double(),
+        as_tensor("covariance", covariance).double(),
+    )
+    if mean.ndim != 2 or covariance.shape != (mean.numel(), mean.numel()):
+        raise ValueError(
+            f"mean has the shape {tuple(mean.shape)} and covariance {tuple(covariance.shape)}. "
+            "Pass an (N, d) mean and an (Nd, Nd) covariance."
+        )
     values, mask = as_observations(data, observed, (mean.shape[0], mean.shape[1]))
     # In units of each entry's own spread, a small channel is not mistaken for a singular one.
     spread = covariance.diagonal().sqrt()

@@ -290,3 +290,8 @@ def test_a_million_rows_take_memory_in_proportion(tmp_path):
     windows, held_out, memory = map(int, run.stdout.split())
     assert (windows, held_out) == (10**6 // 32, 1000)
     assert memory < 25 * path.stat().st_size
+
+
+def test_a_table_in_memory_is_refused_with_a_remedy():
+    with pytest.raises(TypeError, match=r"path is a ndarray\. Pass the name of a CSV"):
+        read_table(VALUES)

@@ -75,7 +75,9 @@ def test_moving_the_slider_redraws_the_picture(browser, server):
         for value in ("1", "2", "3"):
             if seen:
                 source = picture.get_attribute("src")
-                page.locator(HANDLE).press("ArrowRight")
+                track = page.locator(".slider-container")
+                place = {"x": (track.bounding_box()["width"] - 1) * len(seen) / 2, "y": 10}
+                page.locator(HANDLE).drag_to(track, target_position=place, force=True)
                 expect(picture).not_to_have_attribute("src", source, timeout=PATIENCE * 1000)
             picture.evaluate("image => image.decode()")
             expect(page.locator(".widget-readout")).to_have_text(value)

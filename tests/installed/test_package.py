@@ -1,5 +1,6 @@
 """The installed package works from an empty folder, with UTF-8 and with plain ASCII."""
 
+import math
 import os
 import re
 import subprocess
@@ -66,7 +67,7 @@ def test_the_pretrained_models_the_records_and_the_explorer_are_shipped(run, tmp
 
 
 def test_the_command_line_goes_from_a_table_to_samples(run, packages, tmp_path):
-    rows = (f"{(7 * k) % 11},{(5 * k) % 13}" for k in range(400))
+    rows = (f"{math.sin(k):.4f},{math.cos(k * k):.4f}" for k in range(400))
     (tmp_path / "in.csv").write_text("\n".join(["θ in °C,débit", *rows]), encoding="utf-8")
     gpdit = packages / "bin" / "gpdit"
     assert "kappa" in run(gpdit, "diagnose", "in.csv", "--length", "8")

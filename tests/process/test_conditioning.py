@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import gpdit
-from gpdit.process import standard_process
+from gpdit.process import condition_gaussian, standard_process
 
 SCALES = np.array([1e-4, 1e4])
 SPATIAL = np.array([[1, -0.7], [-0.7, 2]]) * np.outer(SCALES, SCALES)
@@ -85,3 +85,12 @@ def test_with_nothing_observed_the_posterior_is_the_prior():
 def test_bad_input_is_named(data, observed, message):
     with pytest.raises((ValueError, TypeError), match=message):
         GP.condition(data, observed)
+
+
+def test_any_dense_gaussian_can_be_conditioned():
+    # By hand: the mean is 2 + (1/4)(3 − 1), and the variance is 3 − 1/4.
+    posterior = condition_gaussian([[1], [2]], [[4, 1], [1, 3]], [[[3], [np.nan]]], seed=0)
+    assert posterior.mean.flatten().tolist() == pytest.approx([3, 2.5])
+    assert posterior.std.flatten().tolist() == pytest.approx([0, 2.75**0.5])
+    with pytest.raises(ValueError, match=r"\(Nd, Nd\) covariance"):
+        condition_gaussian([[1], [2]], np.eye(3), [[[3], [np.nan]]])
