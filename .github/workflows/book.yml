@@ -44,6 +44,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write
+      pages: write
     steps:
       - uses: actions/download-artifact@v4
         with:
@@ -61,3 +62,6 @@ jobs:
             commit --quiet --message "Publish $GITHUB_SHA"
           gh auth setup-git
           git push --force "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" gh-pages
+          # A push with this token need not start a build of the site.
+          gh api --method POST "repos/$GITHUB_REPOSITORY/pages/builds" ||
+            echo "::warning::Under Settings > Pages, choose to deploy from gh-pages."
