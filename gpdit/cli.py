@@ -100,6 +100,9 @@ def _run(options: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Names and reports hold letters that an ASCII or Windows output cannot encode.
+        sys.stdout.reconfigure(errors="backslashreplace")
     options = argparse.Namespace(command=None)
     try:
         _parser().parse_args(arguments, options)

@@ -75,7 +75,8 @@ def set_up_code(publication: Publication, chapter_code: str) -> str:
         if sign in chapter_code
     }
     checks = (f'if find_spec("{name}") is None:\n    {line}' for name, line in remedies.items())
-    return "\n".join(["from importlib.util import find_spec", "", *checks])
+    hint = "# Run all the cells to draw the figures and the sliders."
+    return "\n".join([hint, "from importlib.util import find_spec", "", *checks])
 
 
 def _article(site: Path, page: str) -> Tag:

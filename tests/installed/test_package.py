@@ -74,5 +74,5 @@ def test_the_command_line_goes_from_a_table_to_samples(run, packages, tmp_path):
     run(gpdit, "train", "in.csv", "--length", "8", "--steps", "10", "--out", "model")
     run(gpdit, "sample", "model", "-n", "3", "--out", "out.csv")
     header, *lines = (tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines()
-    assert header.endswith("θ in °C,débit")
+    assert header == '"sequence","frame","θ in °C","débit"'
     assert len(lines) == 3 * 8
