@@ -24,7 +24,6 @@ KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}
 PATIENCE = 90  # seconds
 
 # Each selector names the classic notebook with ipywidgets 7, and then its successor with 8.
-IDLE = ".kernel_idle_icon, .jp-Notebook-ExecutionIndicator[data-status=idle]"
 EDITOR = ".code_cell .CodeMirror, .jp-CodeCell .cm-content"
 PROMPT = ".input_prompt, .jp-InputPrompt"
 HANDLE = ".ui-slider-handle, .noUi-handle"
@@ -56,20 +55,27 @@ def server(python, install, tmp_path):
             process.terminate()
 
 
+def open_and_run(page, url):
+    """The editor is there before its kernel, and drops a request that comes too early."""
+    frames, deadline = [], time.monotonic() + PATIENCE
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda f: frames.append(f)))
+    page.goto(url)
+    while not any("kernel_info_reply" in str(frame) for frame in frames):
+        assert time.monotonic() < deadline, "The kernel never answered."
+        page.wait_for_timeout(200)
+    while not re.search(r"[*\d]", page.locator(PROMPT).first.inner_text()):
+        assert time.monotonic() < deadline, "The cell never ran."
+        page.locator(EDITOR).first.click()
+        page.keyboard.press("Control+Enter")
+        page.wait_for_timeout(2000)
+
+
 def test_moving_the_slider_redraws_the_picture(browser, server):
     address, token = server
     with browser.new_page() as page:
         page.set_default_timeout(PATIENCE * 1000)
         page.route(lambda url: not url.startswith((address, "blob:")), lambda route: route.abort())
-        page.goto(f"{address}notebooks/explorer.ipynb?token={token}")
-        page.locator(IDLE).first.wait_for(state="attached")
-        # A request is dropped while the kernel starts, and the prompt then stays empty.
-        for _ in range(PATIENCE):
-            page.locator(EDITOR).first.click()
-            page.keyboard.press("Control+Enter")
-            page.wait_for_timeout(1000)
-            if re.search(r"[*\d]", page.locator(PROMPT).first.inner_text()):
-                break
+        open_and_run(page, f"{address}notebooks/explorer.ipynb?token={token}")
 
         picture, seen = page.locator("img.widget-image"), []
         for value in ("1", "2", "3"):
@@ -80,6 +86,6 @@ def test_moving_the_slider_redraws_the_picture(browser, server):
                 page.locator(HANDLE).drag_to(track, target_position=place, force=True)
                 expect(picture).not_to_have_attribute("src", source, timeout=PATIENCE * 1000)
             picture.evaluate("image => image.decode()")
-            expect(page.locator(".widget-readout")).to_have_text(value)
+            expect(page.locator(".widget-readout")).to_have_text(value, timeout=PATIENCE * 1000)
             seen.append(picture.screenshot())
         assert len(set(seen)) == 3
