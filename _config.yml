@@ -24,6 +24,7 @@ sphinx:
     - sphinx_exercise
     - sphinx-mathjax-offline
   local_extensions:
+    api_page: tools
     book_extension: tools
   config:
     language: en

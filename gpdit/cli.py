@@ -5,13 +5,13 @@ import io
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from gpdit import __version__, commands
-from gpdit.data.outliers import OUTLIER_SPREADS
 from gpdit.experiments.runner import EXPERIMENTS, SCALES
 from gpdit.models import ARCHITECTURES
 from gpdit.ranks import Ranks, launched
+from gpdit.tables.outliers import OUTLIER_SPREADS
 
 DEVICE = "where the network runs (default: CUDA if there is one)"
 SEED = "makes the result repeatable"
@@ -69,8 +69,16 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_table_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a CSV or .npy file of up to 200 MB")
-    add = parser.add_argument_group("reading the table").add_argument
-    add("--length", type=int, metavar="N", help="the rows in a window (N of an (n, N, d) array)")
+    group = parser.add_argument_group("reading the table")
+    keywords: set[str] = set()
+
+    def add(flag: str, **settings: Any) -> None:
+        """A flag whose value goes to `read_table`."""
+        keywords.add(group.add_argument(flag, **settings).dest)
+
+    group.add_argument(
+        "--length", type=int, metavar="N", help="the rows in a window (N of an (n, N, d) array)"
+    )
     add("--columns", nargs="+", metavar="NAME", help="the channels (default: the measurements)")
     add("--time", nargs="+", metavar="NAME", help="the column of times, or a date and a clock")
     add("--no-time", dest="time", action="store_const", const=False, help="take rows as they come")
@@ -84,7 +92,10 @@ def _add_table_options(parser: argparse.ArgumentParser) -> None:
     add("--header-row", type=int, metavar="ROW", help="the row of names, from 1; 0 for none")
     add("--encoding", default="utf-8", help="that of the text (utf-8)")
     about = f"make gaps of values over Z robust standard deviations out ({OUTLIER_SPREADS:g})"
-    add("--drop-outliers", nargs="?", type=float, const=OUTLIER_SPREADS, metavar="Z", help=about)
+    group.add_argument(
+        "--drop-outliers", nargs="?", type=float, const=OUTLIER_SPREADS, metavar="Z", help=about
+    )
+    parser.set_defaults(reading=keywords)
 
 
 def _run(options: argparse.Namespace) -> None:

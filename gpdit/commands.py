@@ -8,15 +8,15 @@ from pathlib import Path
 import torch
 
 import gpdit
-from gpdit.data import Table, read_table, write_sequences
-from gpdit.data.messages import counted
 from gpdit.devices import choose_device
-from gpdit.evaluation import symptoms
-from gpdit.evaluation.diagnosis import LEAST_SEQUENCES
 from gpdit.experiments import runner
 from gpdit.files import writable_folder
 from gpdit.inputs import count
 from gpdit.models import ARCHITECTURES
+from gpdit.tables import Table, read_table, write_sequences
+from gpdit.tables.messages import counted
+from gpdit.tasks import symptoms
+from gpdit.tasks.diagnosis import LEAST_SEQUENCES
 from gpdit.training import Recipe
 from gpdit.training.resuming import checkpoint_path
 from gpdit.training.storage import holds_model
@@ -110,8 +110,7 @@ def reproduce(options: Namespace) -> None:
 
 def _read(options: Namespace, least: int) -> tuple[Table, torch.Tensor]:
     """The table and its disjoint windows, of which there are `least` or more."""
-    keywords = {key: getattr(options, key) for key in read_table.__kwdefaults__ or ()}
-    table = read_table(options.file, **keywords)
+    table = read_table(options.file, **{key: getattr(options, key) for key in options.reading})
     if options.drop_outliers is not None:
         table = table.without_outliers(options.drop_outliers)
     length = table.sequence_length if options.length is None else options.length

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from gpdit.moved import MOVED
+
 ROOT = Path(__file__).parents[1]
-HELPERS = ["devices", "files", "inputs", "randomness", "ranks"]
+HELPERS = ["devices", "files", "inputs", "moved", "randomness", "ranks"]
 COMMAND_LINE = ["commands", "cli", "__main__"]
 
 
@@ -20,8 +22,9 @@ def read_layers():
     """The place in the order of each name directly under gpdit."""
     page = (ROOT / "docs/contributing.md").read_text("utf-8")
     packages = re.findall(r"^\| `(?!gpdit)(\w+)/` \|", page, re.MULTILINE)
-    # gpdit/__init__.py gathers the main names of the packages up to this one.
-    packages.insert(packages.index("evaluation") + 1, "__init__")
+    # These two offer the main names of the packages before them.
+    place = packages.index("experiments")
+    packages[place:place] = ["api", "__init__"]
     places = {name: k for k, name in enumerate(packages + COMMAND_LINE, start=1)}
     return dict.fromkeys(HELPERS, 0) | places
 
@@ -121,6 +124,26 @@ def test_only_viz_imports_matplotlib():
 def test_a_backward_import_is_caught(source, target):
     module = "gpdit.process.kernels"
     assert backward_imports(graph_with(module, source)) == [(module, target)]
+
+
+@pytest.mark.parametrize(
+    ("module", "target"),
+    [
+        ("gpdit.data.weather", "gpdit.tables.reading"),
+        ("gpdit.tables.table", "gpdit.models.dit"),
+        ("gpdit.evaluation.metrics", "gpdit.probes.jacobian"),
+        ("gpdit.probes.heads", "gpdit.tasks.diagnosis"),
+        ("gpdit.tasks.imputation", "gpdit.experiments.studies.weather"),
+    ],
+)
+def test_each_folder_is_kept_from_the_next(module, target):
+    assert backward_imports(graph_with(module, f"import {target}")) == [(module, target)]
+
+
+def test_the_package_uses_no_old_path():
+    used = {name for module, source in SOURCES.items() for name in imported_names(module, source)}
+    old = tuple(path.replace(":", ".") + "." for path in MOVED)
+    assert [name for name in used if f"{name}.".startswith(old)] == []
 
 
 def test_a_cycle_within_a_layer_is_caught():

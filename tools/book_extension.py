@@ -60,13 +60,6 @@ def keep_marks_with_formulas(app: Sphinx, doctree: nodes.document, page: str) ->
             parent[index : index + 2] = [pair, nodes.Text(after[1:])]
 
 
-def skip_tuple_fields(
-    app: Sphinx, kind: str, name: str, member: object, skip: bool, options: object
-) -> bool | None:
-    """Python documents each field of a named tuple as an alias, which tells a reader nothing."""
-    return str(member.__doc__).startswith("Alias for field number") or None
-
-
 def drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], _: object) -> None:
     """Jupyter Book adds these scripts though Thebe is off, and they raise errors."""
     context["script_files"][:] = [
@@ -110,7 +103,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     # Both run before Sphinx collects the images, which it does at priority 500.
     app.connect("doctree-read", drop_progress_bars, priority=400)
     app.connect("doctree-read", split_figures, priority=400)
-    app.connect("autodoc-skip-member", skip_tuple_fields)
     app.connect("doctree-resolved", keep_marks_with_formulas)
     app.connect("html-page-context", drop_thebe, priority=900)
     app.connect("html-page-context", add_notebook_buttons)

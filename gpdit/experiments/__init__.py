@@ -5,8 +5,8 @@ from gpdit.experiments.problems import named_process
 from gpdit.experiments.results import Results, Run
 from gpdit.experiments.runner import recorded, reproduce, run_trials
 from gpdit.experiments.slopes import Curve, Slope, curve, fit_slope
+from gpdit.experiments.studies.video import VideoTrial
 from gpdit.experiments.trial import Trial
-from gpdit.experiments.video import VideoTrial
 
 __all__ = [
     "Curve",

@@ -14,21 +14,25 @@ from tqdm.auto import tqdm
 
 from gpdit import __version__
 from gpdit.devices import choose_device
-from gpdit.experiments import (
+from gpdit.experiments.results import Results, Run
+from gpdit.experiments.studies import (
+    capacity,
     departures,
-    design,
+    depth,
+    equal_size,
+    equal_time,
+    length,
     probes,
-    rivals,
     sample_size,
     sequence_shape,
     video,
     weather,
+    window,
 )
-from gpdit.experiments.results import Results, Run
 from gpdit.files import Folder, writable_folder
 from gpdit.inputs import one_of
 from gpdit.ranks import Ranks
-from gpdit.training import load
+from gpdit.training.storage import copy_models
 
 
 class AnyTrial(Protocol):
@@ -44,12 +48,12 @@ EXPERIMENTS: dict[str, Callable[[str], Sequence[AnyTrial]]] = {
     "sample-size": sample_size.trials,
     "sequence-shape": sequence_shape.trials,
     "probes": probes.trials,
-    "depth": design.depth,
-    "length": design.length,
-    "window": design.window,
-    "capacity": design.capacity,
-    "equal-size": rivals.equal_size,
-    "equal-time": rivals.equal_time,
+    "depth": depth.trials,
+    "length": length.trials,
+    "window": window.trials,
+    "capacity": capacity.trials,
+    "equal-size": equal_size.trials,
+    "equal-time": equal_time.trials,
     "video": video.trials,
     "departures": departures.trials,
     "weather": weather.trials,
@@ -91,11 +95,7 @@ def reproduce(
     for run in results:
         if checkpoint := run.settings.get("checkpoint"):
             source = folder / "runs" / _digest(run.settings)
-            target = folder / f"checkpoints-{scale}" / checkpoint
-            if experiment == "video":
-                video.copy_checkpoints(source, target)
-            else:
-                load(source).save(target)
+            copy_models(source, folder / f"checkpoints-{scale}" / checkpoint)
     results.save(folder / name)
     return results
 

@@ -140,7 +140,7 @@ class DiffusionModel(nn.Module):
         if not isinstance(network, UnrolledNetwork):
             raise ValueError(
                 f"A {self.architecture!r} model holds no Γ or Σ. Train with "
-                "architecture='unrolled', or use gpdit.evaluation.jacobian_probe."
+                "architecture='unrolled', or use gpdit.probes.jacobian_probe."
             )
         return GaussianProcess(
             Tabulated(network.temporal_cov[0]),

@@ -51,7 +51,7 @@ def write_folder(folder: Folder, config: dict[str, Any], weights: dict[str, Tens
                 (path / name).replace(path / CONFIG)
     payload = safetensors.torch.save({name: w.cpu().contiguous() for name, w in weights.items()})
     header = {"format": FORMAT, "format_version": FORMAT_VERSION}
-    text = json.dumps(header | {"weights_sha256": _digest(payload)} | config, indent=1)
+    text = json.dumps(header | config | {"weights_sha256": _digest(payload)}, indent=1)
     write_atomically(path / NEXT_CONFIG, text.encode())
     write_atomically(path / WEIGHTS, payload)
     (path / NEXT_CONFIG).replace(path / CONFIG)
@@ -79,6 +79,13 @@ def read_folder(folder: Folder) -> tuple[dict[str, Any], dict[str, Tensor]]:
         if config.get("weights_sha256") == _digest(payload):
             return config, safetensors.torch.load(payload)
     raise damaged(path, f"{WEIGHTS} does not match the checksum in {CONFIG}")
+
+
+def copy_models(source: Path, prefix: Path) -> None:
+    """Copy the model in `source` to `prefix`, or each in ``source/NAME`` to ``prefix-NAME``."""
+    parts = {path: f"{prefix}-{path.name}" for path in source.glob("*") if holds_model(path)}
+    for folder, target in (parts or {source: str(prefix)}).items():
+        write_folder(target, *read_folder(folder))
 
 
 def _configs(path: Path) -> dict[str, dict[str, Any]]:

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from matplotlib.axes import Axes
 
-from gpdit.evaluation import Diagnosis
+from gpdit.tasks import Diagnosis
 from gpdit.viz.figures import heatmap, panels
 from gpdit.viz.style import BOUND, OTHERS
 

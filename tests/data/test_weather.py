@@ -4,7 +4,8 @@ from datetime import datetime
 
 import pytest
 
-from gpdit.data import read_table, weather_path
+from gpdit.data import weather_path
+from gpdit.tables import read_table
 
 COLUMNS = ["temp", "wind_speed"]
 

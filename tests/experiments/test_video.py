@@ -8,7 +8,7 @@ import gpdit
 from gpdit.data.ball import ball_clips
 from gpdit.evaluation.motion import clip_quality, shuffle_frames
 from gpdit.experiments import VideoTrial, recorded, reproduce
-from gpdit.experiments.video import gaussian_twin, generate
+from gpdit.experiments.studies.video import gaussian_twin, generate
 from gpdit.training import load_autoencoder, pretrained_autoencoder
 from gpdit.training.pretrained import CHECKPOINTS
 

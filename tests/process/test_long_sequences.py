@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import gpdit
-from gpdit import evaluation
+from gpdit import evaluation, probes
 from gpdit.process import Tabulated, circulant, fit_process, standard_process
 
 from reference import dense_score, noised_matrix, random_inputs, relative_error
@@ -119,8 +119,8 @@ def test_a_solve_that_does_not_converge_says_so(monkeypatch):
         lambda gp, x: fit_process(x),
         lambda gp, x: evaluation.sample_errors(x, gp),
         lambda gp, x: evaluation.covariance_error(x, gp),
-        lambda gp, x: evaluation.locality_floor(gp, 4),
-        lambda gp, x: evaluation.jacobian_probe(gp.score, x),
+        lambda gp, x: probes.locality_floor(gp, 4),
+        lambda gp, x: probes.jacobian_probe(gp.score, x),
     ],
 )
 def test_what_needs_a_dense_matrix_is_refused(call):

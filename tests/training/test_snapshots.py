@@ -7,7 +7,7 @@ import torch
 
 import gpdit
 from gpdit.experiments import named_process, recorded
-from gpdit.experiments.departures import DepartureTrial
+from gpdit.experiments.studies.departures import DepartureTrial
 from gpdit.process import standard_process
 from gpdit.training.pretrained import CHECKPOINTS
 

@@ -1,0 +1,35 @@
+"""The main names, which ``gpdit`` offers as its own."""
+
+from gpdit import data
+from gpdit.construction import construct_transformer
+from gpdit.diffusion import sample
+from gpdit.evaluation import score_error
+from gpdit.process import (
+    DampedOscillation,
+    EmbeddedExponential,
+    GaussianProcess,
+    Matern,
+    PoweredExponential,
+    RationalQuadratic,
+)
+from gpdit.tasks import diagnose
+from gpdit.training import load, pretrained, train
+from gpdit.unrolling import UnrolledScore
+
+__all__ = [
+    "DampedOscillation",
+    "EmbeddedExponential",
+    "GaussianProcess",
+    "Matern",
+    "PoweredExponential",
+    "RationalQuadratic",
+    "UnrolledScore",
+    "construct_transformer",
+    "data",
+    "diagnose",
+    "load",
+    "pretrained",
+    "sample",
+    "score_error",
+    "train",
+]

@@ -1,0 +1,102 @@
+"""Keeps the import paths of earlier releases working, from one table."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pkgutil import resolve_name
+from types import ModuleType
+from typing import Any
+
+# From the old path to the new, each written as "module" or "module:name".
+MOVED = {
+    "gpdit.data:Table": "gpdit.tables:Table",
+    "gpdit.data.cells": "gpdit.tables.cells",
+    "gpdit.data.dates": "gpdit.tables.dates",
+    "gpdit.data.messages": "gpdit.tables.messages",
+    "gpdit.data.numbers": "gpdit.tables.numbers",
+    "gpdit.data.outliers": "gpdit.tables.outliers",
+    "gpdit.data:read_table": "gpdit.tables:read_table",
+    "gpdit.data.reading": "gpdit.tables.reading",
+    "gpdit.data.roles": "gpdit.tables.roles",
+    "gpdit.data.table": "gpdit.tables.table",
+    "gpdit.data.timeline": "gpdit.tables.timeline",
+    "gpdit.data:write_sequences": "gpdit.tables:write_sequences",
+    "gpdit.data.writing": "gpdit.tables.writing",
+    "gpdit.evaluation:Belief": "gpdit.probes:Belief",
+    "gpdit.evaluation:Diagnosis": "gpdit.tasks:Diagnosis",
+    "gpdit.evaluation:attention_maps": "gpdit.probes:attention_maps",
+    "gpdit.evaluation:diagnose": "gpdit.tasks:diagnose",
+    "gpdit.evaluation.diagnosis": "gpdit.tasks.diagnosis",
+    "gpdit.evaluation.heads": "gpdit.probes.heads",
+    "gpdit.evaluation.imputation": "gpdit.tasks.imputation",
+    "gpdit.evaluation:impute": "gpdit.tasks:impute",
+    "gpdit.evaluation.jacobian": "gpdit.probes.jacobian",
+    "gpdit.evaluation:jacobian_probe": "gpdit.probes:jacobian_probe",
+    "gpdit.evaluation.locality": "gpdit.probes.locality",
+    "gpdit.evaluation:locality_floor": "gpdit.probes:locality_floor",
+    "gpdit.evaluation:mean_jacobian": "gpdit.probes:mean_jacobian",
+    "gpdit.evaluation:resemblance": "gpdit.probes:resemblance",
+    "gpdit.evaluation.symptoms": "gpdit.tasks.symptoms",
+    "gpdit.evaluation:value_products": "gpdit.probes:value_products",
+    "gpdit.experiments.departures": "gpdit.experiments.studies.departures",
+    "gpdit.experiments.design": "gpdit.experiments.sweeps",
+    "gpdit.experiments.design:capacity": "gpdit.experiments.studies.capacity:trials",
+    "gpdit.experiments.design:depth": "gpdit.experiments.studies.depth:trials",
+    "gpdit.experiments.design:length": "gpdit.experiments.studies.length:trials",
+    "gpdit.experiments.design:window": "gpdit.experiments.studies.window:trials",
+    "gpdit.experiments.probes": "gpdit.experiments.studies.probes",
+    "gpdit.experiments.rivals": "gpdit.experiments.studies.equal_size",
+    "gpdit.experiments.rivals:equal_size": "gpdit.experiments.studies.equal_size:trials",
+    "gpdit.experiments.rivals:equal_time": "gpdit.experiments.studies.equal_time:trials",
+    "gpdit.experiments.sample_size": "gpdit.experiments.studies.sample_size",
+    "gpdit.experiments.sequence_shape": "gpdit.experiments.studies.sequence_shape",
+    "gpdit.experiments.video": "gpdit.experiments.studies.video",
+    "gpdit.experiments.video:copy_checkpoints": "gpdit.training.storage:copy_models",
+    "gpdit.experiments.weather": "gpdit.experiments.studies.weather",
+}
+OLD_MODULES = {path.partition(":")[0] for path in MOVED}
+
+
+def _forward(module: ModuleType) -> None:
+    """Make `module` answer for what has left it. Nothing is imported until it is asked for."""
+    old = module.__name__
+
+    def find(name: str) -> Any:
+        if f"{old}:{name}" in MOVED:
+            return resolve_name(MOVED[f"{old}:{name}"])
+        if f"{old}.{name}" in MOVED:
+            return import_module(f"{old}.{name}")
+        if old in MOVED and name == "__all__":
+            return [n for n in dir(import_module(MOVED[old])) if n[0] != "_"] + names
+        if old in MOVED and not name.startswith("__"):
+            return getattr(import_module(MOVED[old]), name)
+        raise AttributeError(f"module {old!r} has no attribute {name!r}")
+
+    names = [path.partition(":")[2] for path in MOVED if path.startswith(f"{old}:")]
+    vars(module).get("__all__", []).extend(names)
+    vars(module)["__getattr__"] = find
+
+
+class _Loader(SourceFileLoader):
+    """Runs what is left of an old module, if anything is."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        if self.path:
+            super().exec_module(module)
+        _forward(module)
+
+
+class _Finder:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in OLD_MODULES:
+            return None
+        spec = PathFinder.find_spec(name, path) or ModuleSpec(name, None)
+        spec.loader = _Loader(name, spec.origin or "")
+        return spec
+
+
+def keep_old_paths() -> None:
+    sys.meta_path.insert(0, _Finder())

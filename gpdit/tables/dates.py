@@ -1,0 +1,91 @@
+"""From a column of text to dates, under the one format that fits all of it."""
+
+import re
+import warnings
+from itertools import product
+
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from gpdit.tables.messages import option, quoted
+from gpdit.tables.numbers import spread_sample
+
+MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
+DATE = re.compile(
+    rf"\d+[-/.]\d+[-/.]\d|^\d{{4}}[-/]\d\d$|^\d\d?/\d{{4}}$|\d:\d\d|\b{MONTH}\W+\d", re.IGNORECASE
+)
+COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
+ZONE = r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d(?::?\d\d)?)$"
+
+# pandas guesses neither two-digit years nor bare clock times, and not every "PM".
+CLOCKS = ["%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"]
+ORDERS = ["%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%d %b %y", "%b %Y", "%m %Y"]
+DAYS = [order.replace(" ", mark) for order, mark in product(ORDERS, "/.- ")]
+FORMATS = [*CLOCKS, *DAYS, *map(" ".join, product(DAYS, CLOCKS))]
+
+
+def mostly(pattern: re.Pattern[str], column: pd.Series, whole: bool = False) -> bool:
+    """Whether over half of the filled cells hold `pattern`, or are it if `whole`."""
+    cells = spread_sample(column[column != ""])
+    return 2 * sum(map(bool, map(pattern.fullmatch if whole else pattern.search, cells))) > len(
+        cells
+    )
+
+
+def read_dates(column: pd.Series, date_format: str | None, notes: list[str]) -> pd.Series:
+    """Dates with no time zone. Those that had one are in UTC."""
+    formats = [date_format] if date_format else _likely_formats(column)
+    readings = {form: _parse(column, form) for form in formats}
+    complete = {form: dates for form, dates in readings.items() if dates.notna().all()}
+    if not complete:
+        best = max(readings.values(), key=pd.Series.count)
+        row = best.isna().idxmax()
+        raise ValueError(
+            f"Row {row} has {quoted(column[row])} for its time, which does not fit "
+            f"{repr(date_format) if date_format else 'a known format for the column'}. Mend that "
+            f"row, pass a {option('date_format')} such as '%d/%m/%Y %H:%M', or ignore the times "
+            f"with {option('time', False)}."
+        )
+    (form, dates), *others = complete.items()
+    for rival, rival_dates in others:
+        if (differs := dates != rival_dates).any():
+            row = differs.idxmax()
+            raise ValueError(
+                f"The date {quoted(column[row])} in row {row} may be {dates[row]:%d %B %Y} or "
+                f"{rival_dates[row]:%d %B %Y}. Pass {option('date_format', form)} or "
+                f"{option('date_format', rival)}."
+            )
+    zoned = column.str.contains(ZONE)
+    if zoned.all():
+        notes.append("Times are in UTC.")
+    elif zoned.any():
+        raise ValueError(
+            f"The time in row {zoned.idxmax()} has a time zone, and that in row {zoned.idxmin()} "
+            "has none. Write them all one way."
+        )
+    return dates.dt.tz_localize(None)
+
+
+def _likely_formats(column: pd.Series) -> list[str]:
+    """The formats that fit the most cells of a sample. More than one means a doubt."""
+    sample = spread_sample(column)
+    if _parse(sample, "ISO8601").notna().mean() > 0.5:
+        return ["ISO8601"]
+    with warnings.catch_warnings(action="ignore"):
+        guesses = [
+            guess_datetime_format(cell, dayfirst=day_first)
+            for cell, day_first in product(sample.iloc[::30], (True, False))
+        ]
+    # Nobody writes the year, the day and then the month.
+    guesses = [form for form in guesses if form and not re.match(r"%Y.?%d", form)]
+    fits = {form: _parse(sample, form).count() for form in [*guesses, *FORMATS]}
+    best = max(fits.values())
+    return [form for form, fit in fits.items() if fit == best] if best else ["ISO8601"]
+
+
+def _parse(column: pd.Series, form: str) -> pd.Series:
+    try:
+        return pd.to_datetime(column, format=form, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise ValueError(f"{option('date_format', form)} is not a format: {error}.") from error

@@ -1,0 +1,96 @@
+"""From columns of text to numbers, with either decimal mark."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gpdit.tables.messages import listed, option, quoted
+
+MISSING = {"", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "None"}
+GROUPING = {".": ", '’\u00a0\u202f", ",": ". '’\u00a0\u202f"}
+SPELLINGS = {
+    mark: re.compile(
+        rf"[-+−]?+(?=[{mark}]?+\d)(?:\d*+|[1-9]\d?\d?(?:[{marks}]\d\d\d)++)"
+        rf"(?:[{mark}]\d*+)?+(?:[eE][-+]?+\d++)?+"
+    )
+    for mark, marks in GROUPING.items()
+}
+
+
+def is_number(cell: str) -> bool:
+    return any(spelling.fullmatch(cell) for spelling in SPELLINGS.values())
+
+
+def spread_sample(column: pd.Series) -> pd.Series:
+    """A few hundred cells from all along a column, which are enough to tell its kind."""
+    return column.iloc[np.linspace(0, len(column) - 1, min(len(column), 300)).astype(int)]
+
+
+def read_numbers(
+    cells: pd.DataFrame,
+    separator: str,
+    decimal: str | None,
+    missing: Sequence[str],
+    notes: list[str],
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The columns that are mostly numbers, and the faults that matter if a column is used."""
+    marks = [decimal] if decimal else list(SPELLINGS)
+    columns, fitting = {}, {}
+    for name in cells:
+        column = cells[name][~cells[name].isin([*MISSING, *missing])]
+        if column.empty or spread_sample(column).map(is_number).mean() >= 0.5:
+            columns[name] = column
+            distinct = column.unique()
+            fitting[name] = [m for m in marks if all(map(SPELLINGS[m].fullmatch, distinct))]
+    proven = {found[0] for found in fitting.values() if len(found) == 1}
+    numbers, faults = {}, {}
+    for name, column in columns.items():
+        mark = (fitting[name] or marks)[0]
+        if not fitting[name]:
+            valid = {m: column.str.fullmatch(SPELLINGS[m]) for m in marks}
+            mark = max(marks, key=lambda m: valid[m].sum())
+            row = valid[mark].idxmin()
+            faults[name] = _stray(name, row, column[row], mark)
+            column = column[valid[mark]]
+        elif len(fitting[name]) == 2 and re.search("[.,]", "".join(column.to_numpy())):
+            marked = column[column.str.contains("[.,]")]
+            if len(proven) == 1:
+                (mark,) = proven
+                notes.append(f"The decimal mark of {quoted(name)} is taken to be {mark!r}.")
+            elif proven or separator != "," or marked.str.contains(",").any():
+                faults[name] = (
+                    f"Row {marked.index[0]} has {quoted(marked.iloc[0])} in {quoted(name)}, whose "
+                    f"mark may set off decimals or thousands. Pass {option('decimal', '.')} or "
+                    f"{option('decimal', ',')}."
+                )
+        numbers[name] = _as_floats(column, mark)
+        codes = pd.Series([code for code in missing if SPELLINGS[mark].fullmatch(code)], dtype=str)
+        numbers[name] = numbers[name].mask(numbers[name].isin(_as_floats(codes, mark)))
+    if not numbers:
+        raise ValueError(
+            f"No column holds numbers: they are {listed(cells)}. Remove any units from the "
+            f"cells, or pass {option('separator')} if the rows are not split at {separator!r}."
+        )
+    return pd.DataFrame(numbers, cells.index), faults
+
+
+def _as_floats(column: pd.Series, mark: str) -> pd.Series:
+    plain = str.maketrans(f"{mark}−", ".-", GROUPING[mark])
+    # One long string translates many times faster than its cells do one by one.
+    cells = "\n".join(column.to_numpy()).translate(plain).split()
+    return pd.Series(np.array(cells, float), column.index)
+
+
+def _stray(name: str, row: int, cell: str, mark: str) -> str:
+    place = f"Row {row} has {quoted(cell)} in {quoted(name)}"
+    if is_number(cell):
+        return (
+            f"{place}, whose decimal mark is {mark!r}. Write the whole column with one mark, and "
+            f"name it with {option('decimal')}."
+        )
+    return (
+        f"{place}, which is not a finite number. Mend or delete that row, or make it a gap with "
+        f"{option('missing', cell[:40])}. If the table starts lower, pass {option('header_row')}."
+    )

@@ -1,0 +1,145 @@
+"""Tell apart the columns that hold the time, the series and the channels."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from gpdit.tables.dates import CLOCK, COMPACT, DATE, mostly
+from gpdit.tables.messages import listed, option, quoted
+
+DATE_PARTS = ["year", "month", "day", "hour", "minute", "second"]
+CALENDAR = {*DATE_PARTS, "quarter", "season", "week", "weekday", "dayofweek", "day_of_week", "doy"}
+TIME_NAME = re.compile(r"(t|time|timestamp|date|datetime|epoch|frame|step)([\W_].*)?", re.I)
+SERIES_NAME = re.compile(r"(.*[\W_])?id|series|sequence|station|site|sensor|subject|trial", re.I)
+
+
+def resolve(keyword: str, wanted: str | Sequence[str], names: Sequence[str]) -> list[str]:
+    """The columns that `wanted` names, in any letter case, one by one or with commas between."""
+    found = []
+    for name in map(str, [wanted] if isinstance(wanted, str | int) else wanted):
+        folded = [other for other in names if other.casefold() == name.strip().casefold()]
+        if name in names or len(folded) == 1:
+            found.append(name if name in names else folded[0])
+        elif "," in name:
+            found += resolve(keyword, [part for part in name.split(",") if part], names)
+        else:
+            raise ValueError(
+                f"{option(keyword)} names {quoted(name)}, but the columns are {listed(names)}."
+            )
+    if not found or len(set(found)) < len(found):
+        raise ValueError(f"{option(keyword)} must name one column or more, and each only once.")
+    return found
+
+
+def find_time(cells: pd.DataFrame, numbers: pd.DataFrame, series: pd.Series) -> list[str]:
+    """The columns that say when each row was taken: dates, else parts of dates, else a count."""
+    text = [name for name in cells if cells[name].dtype == object and varies(cells[name])]
+    dates = [
+        name
+        for name in text
+        if (mostly(COMPACT, cells[name], True) if name in numbers else mostly(DATE, cells[name]))
+    ]
+    clocks = [name for name in dates if mostly(CLOCK, cells[name], whole=True)]
+    if len(dates) > 1 and (len(dates), len(clocks)) != (2, 1):
+        raise ValueError(f"{listed(dates)} all hold times. Choose one with {option('time')}.")
+    if dates:
+        return sorted(dates, key=clocks.__contains__)
+    numeric = [name for name in cells if name in numbers]
+    parts = [name for name in numeric if name.casefold() in DATE_PARTS]
+    if {"year", "month"} <= {name.casefold() for name in parts}:
+        return parts
+    named = [name for name in cells if TIME_NAME.fullmatch(name)]
+    guesses = (
+        [name for name in named if name in numbers and _runs_one_way(numbers[name], series)]
+        or [name for name in named if name in text and name not in numbers]
+        or [name for name in numeric if counts(numbers[name], series)]
+    )
+    return guesses[:1]
+
+
+def find_identifiers(cells: pd.DataFrame, numbers: pd.DataFrame, timed: bool) -> list[str]:
+    """The columns that may tell several series apart."""
+    found = []
+    for name in cells:
+        column = numbers[name] if name in numbers else cells[name].mask(cells[name] == "")
+        # A spreadsheet with merged cells names each series on its first row only.
+        codes, labels = pd.factorize((column if timed else column.ffill()).dropna())
+        if name.casefold() in CALENDAR or not 1 < len(labels) <= len(codes) / 2:
+            continue
+        runs = np.diff(np.flatnonzero(np.diff(codes, prepend=-1, append=-1)))
+        stacked = len(runs) == len(labels)
+        returns = codes[len(labels) :] == codes[: -len(labels)]
+        in_turn = len(runs) >= 4 * len(labels) and runs.mean() < 1.1 and returns.mean() > 0.8
+        if name in numbers:
+            suspect = not timed and np.median(runs) >= 16
+        else:
+            # With no times to show a clash, any label is suspect.
+            suspect = not timed or _untangles(column, numbers)
+        if stacked or in_turn or suspect or _named_as_identifier(name, numbers):
+            found.append(name)
+    return found
+
+
+def find_subdivisions(cells: pd.DataFrame, numbers: pd.DataFrame, series: pd.Series) -> list[str]:
+    """The identifiers that cut the `series` further, as trials do within a subject."""
+    sizes = {
+        name: series.groupby([series, cells[name].mask(cells[name] == "")]).size()
+        for name in cells
+        if _named_as_identifier(name, numbers)
+    }
+    return [name for name, size in sizes.items() if series.nunique() < len(size) <= size.sum() / 2]
+
+
+def why_not_a_channel(name: str, numbers: pd.DataFrame, series: pd.Series) -> str | None:
+    """What a column is, if it does not look like a measurement."""
+    if name not in numbers:
+        return "text"
+    column = numbers[name]
+    if not varies(column):
+        return "constant" if column.count() else "empty"
+    if name.casefold() in CALENDAR and _is_whole(column):
+        return "part of a date"
+    if counts(column, series) or counts(column, series * 0):
+        return "a count of rows or of time"
+    if _named_as_identifier(name, numbers):
+        return "an identifier"
+    if not column.groupby(series).diff().abs().max() and series.any():
+        return "constant within each series"
+    return None
+
+
+def varies(column: pd.Series) -> bool:
+    values = column.dropna().to_numpy()
+    return bool((values != values[:1]).any())
+
+
+def counts(column: pd.Series, series: pd.Series) -> bool:
+    """Whether nearly all steps are the same, or all are whole and upward."""
+    steps = column.groupby(series).diff().dropna()
+    if len(steps) > 20 and (steps > 0).all() and _is_whole(column):
+        return True
+    step = steps.median() if len(steps) > 2 else 0
+    return bool(step and ((steps / step - 1).abs() < 1e-3).mean() > 0.8)
+
+
+def _runs_one_way(column: pd.Series, series: pd.Series) -> bool:
+    """Which a temperature called T does not."""
+    signs = np.sign(column.groupby(series).diff())
+    return bool(abs(signs.sum()) > 0.7 * signs.abs().sum())
+
+
+def _untangles(labels: pd.Series, numbers: pd.DataFrame) -> bool:
+    """Whether some column is far smoother within each label than from row to row."""
+    return bool(
+        (numbers.groupby(labels).diff().abs().mean() < numbers.diff().abs().mean() / 2).any()
+    )
+
+
+def _named_as_identifier(name: str, numbers: pd.DataFrame) -> bool:
+    return bool(SERIES_NAME.fullmatch(name)) and (name not in numbers or _is_whole(numbers[name]))
+
+
+def _is_whole(column: pd.Series) -> bool:
+    return bool((column.round() == column)[column.notna()].all())
