@@ -2,7 +2,7 @@
 
 from gpdit import data
 from gpdit.construction import construct_transformer
-from gpdit.diffusion import sample
+from gpdit.diffusion import sample, with_units
 from gpdit.evaluation import score_error
 from gpdit.process import (
     DampedOscillation,
@@ -32,4 +32,5 @@ __all__ = [
     "sample",
     "score_error",
     "train",
+    "with_units",
 ]

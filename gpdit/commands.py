@@ -1,6 +1,5 @@
 """What each ``gpdit`` command does. Results go to stdout, and notes to stderr."""
 
-import inspect
 import sys
 from argparse import Namespace
 from pathlib import Path
@@ -12,7 +11,7 @@ from gpdit.devices import choose_device
 from gpdit.experiments import runner
 from gpdit.files import writable_folder
 from gpdit.inputs import count
-from gpdit.models import ARCHITECTURES
+from gpdit.models.architectures import ARCHITECTURES, default_options
 from gpdit.tables import Table, read_table, write_sequences
 from gpdit.tables.messages import counted
 from gpdit.tasks import symptoms
@@ -48,7 +47,7 @@ def train(options: Namespace) -> None:
     sizes = {k: getattr(options, k) for k in ("steps", "window", "depth")}
     design = {k: count(k, size) for k, size in sizes.items() if size is not None}
     steps = design.pop("steps", None)
-    accepted = inspect.signature(ARCHITECTURES[options.architecture]).parameters
+    accepted = default_options(ARCHITECTURES[options.architecture])
     for keyword in design.keys() - accepted:
         raise ValueError(f"--architecture {options.architecture} has no --{keyword}. Leave it out.")
     device = choose_device(options.device)

@@ -28,6 +28,13 @@ def has_bfloat16(device: torch.device) -> bool:
     return device.type == "cpu"
 
 
+def moved(x: torch.Tensor, like: torch.Tensor) -> torch.Tensor:
+    """``x.to(like)`` in two steps, so that no float64 value or gradient is ever on MPS."""
+    if has_float64(like.device):
+        return x.to(like.device).to(like.dtype)
+    return x.to(like.dtype).to(like.device)
+
+
 class Constant:
     """A tensor that is sent to each device only once."""
 

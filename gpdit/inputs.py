@@ -75,6 +75,30 @@ def as_sequences(name: str, value: Array, frames: tuple[int, int] | None = None)
     return tensor
 
 
+def as_context(name: str, value: Array, length: int, channels: int | None = None) -> Tensor:
+    """An ``(n, N, k)`` context. An ``(N, k)`` one is one row, and one frame stands for all."""
+    tensor = as_tensor(name, value)
+    context = tensor[None] if tensor.ndim == 2 and len(tensor) == length else tensor
+    fits = context.ndim == 3 and 0 not in context.shape and context.shape[1] in (1, length)
+    if not fits or channels not in (None, context.shape[2]):
+        k = channels or "k"
+        raise ValueError(
+            f"{name} has shape {tuple(tensor.shape)}, but must be (n, {length}, {k}): sequences, "
+            f"frames, features. One label for each sequence may be (n, 1, {k})."
+        )
+    return context.expand(-1, length, -1)
+
+
+def one_for_each(name: str, context: Tensor, n: int) -> Tensor:
+    """`context` with one row for each of `n` sequences."""
+    if len(context) not in (1, n):
+        raise ValueError(
+            f"{name} has {len(context):,} rows for {n:,} sequences. Pass one row for each "
+            "sequence, or one for all."
+        )
+    return context.expand(n, -1, -1)
+
+
 def real(name: str, value: float) -> float:
     """A finite Python float."""
     tensor = as_tensor(name, value)

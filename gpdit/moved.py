@@ -36,6 +36,7 @@ MOVED = {
     "gpdit.evaluation.locality": "gpdit.probes.locality",
     "gpdit.evaluation:locality_floor": "gpdit.probes:locality_floor",
     "gpdit.evaluation:mean_jacobian": "gpdit.probes:mean_jacobian",
+    "gpdit.evaluation.metrics:process_seen_by": "gpdit.evaluation.units:law_seen_by",
     "gpdit.evaluation:resemblance": "gpdit.probes:resemblance",
     "gpdit.evaluation.symptoms": "gpdit.tasks.symptoms",
     "gpdit.evaluation:value_products": "gpdit.probes:value_products",
@@ -54,8 +55,14 @@ MOVED = {
     "gpdit.experiments.video": "gpdit.experiments.studies.video",
     "gpdit.experiments.video:copy_checkpoints": "gpdit.training.storage:copy_models",
     "gpdit.experiments.weather": "gpdit.experiments.studies.weather",
+    "gpdit.training.loop:TrainingInterrupted": "gpdit.training.run:TrainingInterrupted",
+    "gpdit.training.model:load": "gpdit.training.loading:load",
+    "gpdit.training.normalisation": "gpdit.diffusion.units",
+    "gpdit.training.resuming:digest": "gpdit.training.storage:digest",
 }
 OLD_MODULES = {path.partition(":")[0] for path in MOVED}
+# A package also had its modules as attributes.
+OLD_MODULES |= {path.rpartition(".")[0] for path in MOVED if ":" not in path}
 
 
 def _forward(module: ModuleType) -> None:

@@ -1,4 +1,7 @@
-"""Private random generators: nothing in the package touches the global random state."""
+"""Private random generators: nothing in the package changes the global random state."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -14,8 +17,30 @@ def make_generator(
     People pass ``seed=0`` everywhere. Mixing in the purpose keeps the training noise and the
     test points from being the very numbers that made the training data.
     """
-    entropy = None if seed is None else count("seed", seed, least=0)
-    sequence = np.random.SeedSequence(entropy, spawn_key=tuple(purpose.encode()))
     # The meta device holds no numbers and has no generator of its own.
     device = "cpu" if torch.device(device).type == "meta" else device
-    return torch.Generator(device).manual_seed(int(sequence.generate_state(1, np.uint64)[0]))
+    return torch.Generator(device).manual_seed(_mixed(seed, purpose))
+
+
+@contextmanager
+def borrowed_global_state(
+    seed: int | None, purpose: str, device: torch.device | None = None
+) -> Iterator[None]:
+    """Seed torch's global generators for a user's layers, such as dropout, and put them back."""
+    generators = [torch.default_generator]
+    if device is not None and device.type == "cuda":
+        generators.append(torch.cuda.default_generators[device.index])
+    states = [generator.get_state() for generator in generators]
+    try:
+        for generator in generators:
+            generator.manual_seed(_mixed(seed, f"global {purpose}"))
+        yield
+    finally:
+        for generator, state in zip(generators, states, strict=True):
+            generator.set_state(state)
+
+
+def _mixed(seed: int | None, purpose: str) -> int:
+    entropy = None if seed is None else count("seed", seed, least=0)
+    sequence = np.random.SeedSequence(entropy, spawn_key=tuple(purpose.encode()))
+    return int(sequence.generate_state(1, np.uint64)[0])

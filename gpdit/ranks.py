@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Self, TypeVar
 
 import torch
-from torch import distributed
+from torch import Tensor, distributed
 
 Value = TypeVar("Value")
 # A rank of `reproduce` may wait this long for the others' last runs.
@@ -43,6 +43,25 @@ class Ranks:
         if self.count > 1:
             distributed.broadcast_object_list(box)
         return box[0]
+
+    def share(self, tensors: list[Tensor]) -> None:
+        """Give every rank the first rank's values of `tensors`."""
+        if self.count > 1:
+            for tensor in tensors:
+                distributed.broadcast(tensor.detach(), src=0)
+
+    def average_gradients(self, weights: list[Tensor]) -> None:
+        """A weight that no rank has used keeps no gradient, as it would in one process."""
+        if self.count == 1:
+            return
+        gradients = [torch.zeros_like(w) if w.grad is None else w.grad for w in weights]
+        used = gradients[0].new_tensor([w.grad is not None for w in weights])
+        total = torch.cat([*(gradient.flatten() for gradient in gradients), used])
+        distributed.all_reduce(total)
+        *means, users = (total / self.count).split([*(w.numel() for w in weights), len(weights)])
+        for weight, mean, share in zip(weights, means, users, strict=True):
+            if weight.grad is not None or share > 0:
+                weight.grad = mean.view_as(weight).to(weight.dtype)
 
     def wait(self) -> None:
         if self.count > 1:

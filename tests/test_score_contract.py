@@ -7,8 +7,9 @@ import pytest
 import torch
 
 import gpdit
+from gpdit.diffusion import Normalisation
 from gpdit.evaluation import EmpiricalScore, SampleCovarianceScore
-from gpdit.process import standard_process
+from gpdit.process import DenseGaussian, standard_process
 
 from reference import random_inputs
 
@@ -25,6 +26,9 @@ BUILDERS = {
     "unet": lambda: gpdit.train(GP.sample(64), "unet", 20),
     "video unet": lambda: gpdit.train(GP.sample(64), "video-unet", 5, options={"width": 4}),
     "unrolled": lambda: gpdit.train(GP.sample(64), "unrolled", 5, options={"depth": 8}),
+    "given": lambda: gpdit.train(GP.sample(64), steps=5, context=[[[1]]]).given([[[1]]]),
+    "with units": lambda: gpdit.with_units(GP.score, Normalisation([0, 1], [1, 2])),
+    "dense": lambda: DenseGaussian(GP.covariance(), 6).score,
     "sample covariance": lambda: SampleCovarianceScore(GP.sample(8)),
     "empirical": lambda: EmpiricalScore(GP.sample(8, seed=0)),
 }

@@ -1,5 +1,6 @@
 """Data that breaks one assumption at a time, and still has an exact score (Chapter 12)."""
 
+import copy
 import math
 from collections.abc import Callable
 
@@ -8,35 +9,12 @@ from torch import Tensor
 
 from gpdit.diffusion.schedule import batch_times, signal_and_noise
 from gpdit.diffusion.score import cast_like
+from gpdit.diffusion.units import Normalisation
 from gpdit.inputs import Array, as_sequences, count, one_of, positive
-from gpdit.process import lag_matrix, standard_process
-from gpdit.randomness import make_generator
+from gpdit.process import DenseGaussian, lag_matrix, standard_process
 
 GRID_POINTS, GRID_EDGE = 301, 5.5
 CHAINS_A_PASS = 256
-
-
-class DenseGaussian:
-    """Gaussian sequences of mean zero, with any Nd × Nd covariance, stacked frame by frame."""
-
-    def __init__(self, covariance: Tensor, length: int) -> None:
-        self.covariance, self.shape = covariance, (length, len(covariance) // length)
-        variances, self._modes = torch.linalg.eigh(covariance)
-        self._variances = variances.clamp(min=0)
-
-    def sample(self, n: int, seed: int | None = None) -> Tensor:
-        """Draw `n` clean sequences."""
-        generator, size = make_generator(seed, "process"), len(self.covariance)
-        z = torch.randn(count("n", n), size, generator=generator, dtype=torch.float64)
-        return (z @ (self._modes * self._variances.sqrt()) @ self._modes.T).view(-1, *self.shape)
-
-    def score(self, x: Array, t: Array) -> Tensor:
-        """The exact score."""
-        x = as_sequences("x", x, self.shape)
-        signal, noise = signal_and_noise(batch_times(t, x).cpu()[:, 0])
-        modes = x.cpu().double().flatten(1) @ self._modes
-        modes = modes / (signal**2 * self._variances + noise**2)
-        return cast_like(-(modes @ self._modes.T).view(x.shape), x)
 
 
 class MappedChains:
@@ -72,33 +50,45 @@ class MappedChains:
         self._scale = (self.prior @ (raw - self._shift) ** 2).sqrt()
         self.shown = (raw - self._shift) / self._scale
         self.shape = (length, chains * raw.shape[1])
+        self._units = Normalisation.identity(self.shape[1])
 
     def sample(self, n: int, seed: int | None = None) -> Tensor:
         """Draw `n` clean sequences."""
         latent = self._latent.sample(count("n", n) * self.chains, seed)
-        return self._join((self._view(latent) - self._shift) / self._scale)
+        return self._units.standardise(self._join((self._view(latent) - self._shift) / self._scale))
 
     def score(self, x: Array, t: Array) -> Tensor:
         """The score, by the forward–backward algorithm and Tweedie's formula."""
         x = as_sequences("x", x, self.shape)
         signal, noise = signal_and_noise(batch_times(t, x).cpu().expand(len(x), 1, 1))
-        noisy = x.cpu().double()
-        apart = noisy.unflatten(2, (self.chains, -1)).transpose(1, 2).flatten(0, 1)
-        inputs = (apart, *(z.repeat_interleave(self.chains, dim=0) for z in (signal, noise)))
-        means = torch.cat(
-            list(map(self._posterior_mean, *(z.split(CHAINS_A_PASS) for z in inputs)))
-        )
-        return cast_like((signal * self._join(means) - noisy) / noise**2, x)
+        noisy, units = x.cpu().double(), self._units
+        # In the units of `shown`, each channel has noise of its own size.
+        seen = signal * units.shift + units.scale * noisy
+        inputs = (seen, signal.expand_as(seen), (noise * units.scale).expand_as(seen))
+        passes = (self._apart(z).split(CHAINS_A_PASS) for z in inputs)
+        means = units.standardise(self._join(torch.cat(list(map(self._posterior_mean, *passes)))))
+        return cast_like((signal * means - noisy) / noise**2, x)
+
+    def standardised(self, normalisation: Normalisation) -> "MappedChains":
+        """The law of these sequences in the units of a trained model."""
+        law, units = copy.copy(self), self._units
+        shift = units.restore(normalisation.shift)
+        law._units = Normalisation(shift, units.scale * normalisation.scale)
+        return law
 
     def _posterior_mean(self, x: Tensor, signal: Tensor, noise: Tensor) -> Tensor:
-        fits = signal * (x @ self.shown.T) - signal**2 * self.shown.square().sum(dim=1) / 2
+        fits = (signal * x / noise**2) @ self.shown.T
+        fits -= (signal / noise)[:, :1] ** 2 @ self.shown.T.square() / 2
         # The floor keeps an impossible jump from leaving no probability at all.
-        evidence = (fits / noise**2).softmax(dim=2).clamp(min=1e-100).unbind(dim=1)
+        evidence = fits.softmax(dim=2).clamp(min=1e-100).unbind(dim=1)
         forward, backward = [self.prior * evidence[0]], [torch.ones_like(evidence[0])]
         for ahead, behind in zip(evidence[1:], evidence[:0:-1], strict=True):
             forward.append(_normalise(forward[-1]) @ self.transition * ahead)
             backward.append(_normalise(backward[-1] * behind) @ self.transition.T)
         return _normalise(torch.stack(forward, 1) * torch.stack(backward[::-1], 1)) @ self.shown
+
+    def _apart(self, sequences: Tensor) -> Tensor:
+        return sequences.unflatten(2, (self.chains, -1)).transpose(1, 2).flatten(0, 1)
 
     def _join(self, chains: Tensor) -> Tensor:
         return chains.unflatten(0, (-1, self.chains)).transpose(1, 2).flatten(2)

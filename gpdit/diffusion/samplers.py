@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from gpdit.devices import has_float64
 from gpdit.diffusion.schedule import HORIZON, T0, signal_and_noise, time_grid
@@ -68,7 +68,7 @@ def sample_path(
     size = [count(f"shape[{axis}]", entry) for axis, entry in enumerate(shape)]
     grid = time_grid(steps, t0, horizon)
     like = torch.empty(0, dtype=torch.float64)
-    if isinstance(score, nn.Module):
+    if hasattr(score, "parameters") and hasattr(score, "buffers"):
         like = next(chain(score.parameters(), score.buffers()), like)
     # A score's own arithmetic is float64, so the sequences must be where there is one.
     device = device or (like.device if has_float64(like.device) else "cpu")

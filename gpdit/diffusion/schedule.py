@@ -1,4 +1,8 @@
-"""The forward process dx = −x/2 dt + dW (Chapter 2)."""
+"""The forward process dx = −x/2 dt + dW, and all that is chosen about it (Chapters 2 and 6).
+
+Those choices are the range of times, how training draws and weighs them, and what a network
+predicts. No other module makes them.
+"""
 
 import math
 
@@ -70,3 +74,31 @@ def time_grid(steps: int, t0: float = T0, horizon: float = HORIZON) -> Tensor:
     grid = torch.linspace(math.log(horizon), math.log(t0), points, dtype=torch.float64).exp()
     grid[0], grid[-1] = horizon, t0
     return grid
+
+
+def measuring_times() -> Tensor:
+    """The 16 times over which `score_error` averages."""
+    return time_grid(15)
+
+
+def training_times(places: Tensor) -> Tensor:
+    """The times that training uses, for `places` that are uniform on [0, 1]."""
+    return T0 * (HORIZON / T0) ** places
+
+
+def denoising_loss(v: Tensor, x: Tensor, z: Tensor, t: Tensor) -> Tensor:
+    """Each entry's (ẑ − z)²/σ, where ẑ = σx + αv is the noise that a network sees in x."""
+    signal, noise = signal_and_noise(t)
+    return (noise * x + signal * v - z) ** 2 / noise
+
+
+def score_from_v(v: Tensor, x: Tensor, t: Tensor) -> Tensor:
+    """−x − (α/σ)v, the score that a network's output stands for."""
+    signal, noise = signal_and_noise(t)
+    return -x - signal / noise * v
+
+
+def clean_from_score(s: Tensor, x: Tensor, t: Array) -> Tensor:
+    """Tweedie's formula (x + σ²s)/α, the mean of the clean sequence given x."""
+    signal, noise = signal_and_noise(as_times(t))
+    return (x + noise**2 * s) / signal

@@ -12,7 +12,8 @@ class Score(Protocol):
     """Any callable ``score(x, t)`` that estimates the gradient of the noised log-density.
 
     `x` is ``(batch, N, d)`` and `t` is a float or a ``(batch,)`` tensor. The result has the
-    shape, dtype and device of `x`.
+    shape, dtype and device of `x`. A score of standardised data says so with an attribute
+    ``normalisation``, which `with_units` attaches.
     """
 
     def __call__(self, x: Tensor, t: float | Tensor, /) -> Tensor: ...

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import torch
@@ -13,9 +13,10 @@ from gpdit.diffusion.schedule import HORIZON, T0
 from gpdit.evaluation.gaussians import Gaussian, kl_divergence
 from gpdit.evaluation.girsanov import girsanov_integral
 from gpdit.evaluation.laws import NotLinearError, dense_size, linear_parts, sampler_law
-from gpdit.evaluation.metrics import process_seen_by
+from gpdit.evaluation.units import law_seen_by
 from gpdit.inputs import positive
 from gpdit.process import GaussianProcess
+from gpdit.process.gaussian_process import require_process
 
 
 class Term(NamedTuple):
@@ -52,7 +53,9 @@ def error_budget(
     For a score that is not linear, the last two terms have no exact value, and their bounds are
     Monte Carlo estimates from `girsanov_integral`. A trained model is judged in its own units.
     """
-    gp, grid = process_seen_by(score, gp), time_grid(steps, t0, horizon)
+    require_process(gp)
+    grid = time_grid(steps, t0, horizon)
+    gp = cast(GaussianProcess, law_seen_by(score, gp, t0))
 
     def error(score: Score, steps: int | None, start: Gaussian | None) -> float:
         law = sampler_law(score, gp.shape, steps, "sde", t0, horizon, start)
@@ -79,6 +82,7 @@ def error_budget(
 
 def early_stopping_error(gp: GaussianProcess, t0: float = T0) -> Term:
     """W₂²(P_0, P_t0), and its bound (1 − α)²(tr C + ‖μ‖²) + σ²Nd."""
+    require_process(gp)
     c, shrink = gp.spectrum(), (1 - alpha(t0)) ** 2
     shift = shrink * gp.mean.square().sum()
     exact = shift + (gp.spectrum(t0).sqrt() - c.sqrt()).square().sum()
@@ -87,6 +91,7 @@ def early_stopping_error(gp: GaussianProcess, t0: float = T0) -> Term:
 
 def mixing_error(gp: GaussianProcess, t0: float = T0, horizon: float = HORIZON) -> Term:
     """The KL at `t0` of the ideal sampler from white noise, and its bound KL(P_T ‖ N(0, I))."""
+    require_process(gp)
     t0 = positive("t0", t0, below=positive("horizon", horizon))
     (lam, u), (omega, v) = map(torch.linalg.eigh, (gp.temporal_cov, gp.spatial_cov))
     c = torch.outer(lam.clamp(min=0), omega.clamp(min=0))
@@ -108,6 +113,7 @@ def discretisation_bound(
     gp: GaussianProcess, steps: int = 100, t0: float = T0, horizon: float = HORIZON
 ) -> float:
     """½∫E‖s(x_t, t) − s(x_tk, t_k)‖² dt, where the step that holds t begins at t_k."""
+    require_process(gp)
     grid = time_grid(steps, t0, horizon)
     h, a = -grid.diff()[:, None], gp.spectrum(grid)
     own = h + (a[:-1] / a[1:]).log()

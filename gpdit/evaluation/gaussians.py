@@ -7,9 +7,11 @@ import torch
 from torch import Tensor
 
 from gpdit.diffusion import alpha
+from gpdit.evaluation.moments import true_covariance
 from gpdit.inputs import Array, as_tensor
-from gpdit.process import GaussianProcess
+from gpdit.process import DenseGaussian, GaussianProcess
 from gpdit.process.covariance import is_singular
+from gpdit.process.gaussian_process import require_process
 
 
 class Gaussian:
@@ -35,9 +37,11 @@ class Gaussian:
             raise ValueError("cov is not symmetric and positive semidefinite. Pass a covariance.")
 
     @classmethod
-    def of(cls, gp: GaussianProcess, t: float = 0.0) -> Self:
+    def of(cls, gp: GaussianProcess | DenseGaussian, t: float = 0.0) -> Self:
         """P_t, the law of `gp` at diffusion time `t`."""
-        return cls(alpha(t) * gp.mean, gp.covariance(t))
+        if not isinstance(gp, DenseGaussian):
+            require_process(gp)
+        return cls(alpha(t) * gp.mean, true_covariance(gp, t, n=0))
 
     @property
     def singular(self) -> bool:

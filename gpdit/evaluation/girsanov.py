@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import torch
 
-from gpdit.diffusion import Score, time_grid
+from gpdit.diffusion import Law, Score, time_grid
+from gpdit.diffusion.law import noisy_draws
 from gpdit.diffusion.schedule import HORIZON, T0
-from gpdit.evaluation.metrics import noisy_draws, process_seen_by, squared_errors
+from gpdit.evaluation.metrics import squared_errors
+from gpdit.evaluation.units import law_seen_by
 from gpdit.inputs import count
-from gpdit.process import GaussianProcess
 from gpdit.randomness import make_generator
 
 STRATA = 16
@@ -24,7 +25,7 @@ class Estimate(NamedTuple):
 
 def girsanov_integral(
     score: Score,
-    gp: GaussianProcess,
+    gp: Law,
     t0: float = T0,
     horizon: float = HORIZON,
     *,
@@ -36,16 +37,16 @@ def girsanov_integral(
 
     Args:
         score: Any score. A trained model is compared in its standardised units.
-        gp: The true process, in the user's units.
+        gp: The true law, in the user's units.
         t0: The lower limit.
         horizon: The upper limit.
         steps: Hold the error fixed over each of this many steps, as the SDE sampler does.
         n: The number of noisy sequences to use, at least 256.
         seed: Fixed by default, so that all scores are measured on the same points.
     """
-    gp, generator = process_seen_by(score, gp), make_generator(seed, "girsanov")
     rounds = count("n", n, least=256) // STRATA
     grid = time_grid(1 if steps is None else steps, t0, horizon)
+    gp, generator = law_seen_by(score, gp, t0), make_generator(seed, "girsanov")
     # Each round has one time in each of 16 equal stretches of log t, and is an estimate by itself.
     jitter = torch.rand(rounds, STRATA, generator=generator, dtype=torch.float64)
     places = (torch.arange(STRATA) + jitter) / STRATA

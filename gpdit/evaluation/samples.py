@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from gpdit.diffusion import Score, sample
+from gpdit.diffusion import Law, Score, sample
+from gpdit.diffusion.law import noisy_draws, require_law
 from gpdit.diffusion.schedule import T0, as_times, signal_and_noise
-from gpdit.evaluation.metrics import noisy_draws, process_seen_by
+from gpdit.evaluation.moments import true_factors
+from gpdit.evaluation.units import law_seen_by
 from gpdit.inputs import Array, as_sequences, check_dense_size, count, real
-from gpdit.process import GaussianProcess
 from gpdit.randomness import make_generator
 
 FLOOR_DRAWS = 8
@@ -38,21 +39,24 @@ class SampleErrors:
     spatial: BesideFloor
 
 
-def sample_errors(
-    samples: Array, gp: GaussianProcess, t: float = T0, seed: int | None = 0
-) -> SampleErrors:
+def sample_errors(samples: Array, gp: Law, t: float = T0, seed: int | None = 0) -> SampleErrors:
     """Estimate Γ and Σ from samples at diffusion time `t`, and compare them with those of `gp`.
 
     Γ is estimated by averaging the sample covariance over channels, and Σ by averaging it over
     frames, once the noise of time `t` is taken out. Pass ``t=0`` for clean sequences. `seed`
-    fixes the true sequences that give the floor.
+    fixes the true sequences that give the floor. Any law but a `GaussianProcess` has its own Γ
+    and Σ estimated in the same way, from 32 times as many draws.
     """
-    samples = as_sequences("samples", samples, gp.shape).detach().cpu().double()
+    samples = (
+        as_sequences("samples", samples, require_law(gp, "the samples")).detach().cpu().double()
+    )
     times = as_times(real("t", t)).expand(count("len(samples)", len(samples), least=2))
     generator = make_generator(seed, "sampling floor")
-    true = [_errors(noisy_draws(gp, times, generator), gp, t) for _ in range(FLOOR_DRAWS)]
+    check_dense_size("length", samples.shape[1])
+    truth = true_factors(gp, len(samples))
+    true = [_errors(noisy_draws(gp, times, generator), truth, t) for _ in range(FLOOR_DRAWS)]
     floors = torch.stack(true).square().mean(dim=0).sqrt()
-    return SampleErrors(*map(BesideFloor, _errors(samples, gp, t).tolist(), floors.tolist()))
+    return SampleErrors(*map(BesideFloor, _errors(samples, truth, t).tolist(), floors.tolist()))
 
 
 def sample_factors(samples: Array, t: float = T0) -> tuple[Tensor, Tensor]:
@@ -67,9 +71,9 @@ def sample_factors(samples: Array, t: float = T0) -> tuple[Tensor, Tensor]:
     return frames / frames.diagonal().mean(), spatial / signal**2
 
 
-def _errors(samples: Tensor, gp: GaussianProcess, t: float) -> Tensor:
+def _errors(samples: Tensor, truth: tuple[Tensor, Tensor], t: float) -> Tensor:
     temporal, spatial = sample_factors(samples, t)
-    true_temporal, true_spatial = gp.temporal_cov, gp.spatial_cov
+    true_temporal, true_spatial = truth
     # ‖a⊗b − c⊗d‖² expands into inner products of the factors, so no Kronecker product is formed.
     size = true_temporal.norm() * true_spatial.norm()
     cross = (temporal * true_temporal).sum() * (spatial * true_spatial).sum()
@@ -85,14 +89,14 @@ def _errors(samples: Tensor, gp: GaussianProcess, t: float) -> Tensor:
 
 def paired_samples(
     score: Score,
-    gp: GaussianProcess,
+    gp: Law,
     n: int = 256,
     steps: int = 40,
     method: str = "ode",
     seed: int = 0,
 ) -> tuple[Tensor, Tensor]:
     """Samples from `score` and from the exact score, on the same noise and in `score`'s units."""
-    gp, seed = process_seen_by(score, gp), count("seed", seed, least=0)
+    gp, seed = law_seen_by(score, gp), count("seed", seed, least=0)
     ours, exact = (
         sample(s, (n, *gp.shape), steps, method, seed=seed, device="cpu", dtype=torch.float64)
         for s in (score, gp.score)
@@ -100,7 +104,7 @@ def paired_samples(
     return ours, exact
 
 
-def paired_distance(score: Score, gp: GaussianProcess, **settings: Any) -> float:
+def paired_distance(score: Score, gp: Law, **settings: Any) -> float:
     """The relative distance between the `paired_samples` with these settings. Its floor is zero."""
     ours, exact = paired_samples(score, gp, **settings)
     return ((ours - exact).norm() / exact.norm()).item()

@@ -1,19 +1,11 @@
 """Trainable networks (Chapters 6, 8, 10 and 11)."""
 
-from collections.abc import Callable
-
+from gpdit.models.architectures import ARCHITECTURES
 from gpdit.models.autoencoder import Autoencoder
 from gpdit.models.dit import DiT
 from gpdit.models.network import Network
 from gpdit.models.unet import UNet
 from gpdit.models.unrolled import UnrolledNetwork
 from gpdit.models.video_unet import VideoUNet
-
-ARCHITECTURES: dict[str, Callable[..., Network]] = {
-    "dit": DiT,
-    "unet": UNet,
-    "unrolled": UnrolledNetwork,
-    "video-unet": VideoUNet,
-}
 
 __all__ = ["ARCHITECTURES", "Autoencoder", "DiT", "Network", "UNet", "UnrolledNetwork", "VideoUNet"]

@@ -8,15 +8,15 @@ from torch.nn import functional
 
 from gpdit.inputs import count
 from gpdit.models.attention import attend, attention_weights, rotate
+from gpdit.models.context import ContextEmbedding, ContextNetwork
 from gpdit.models.layers import (
     absolute_positions,
     linear,
-    time_features,
+    modulation,
     time_layers,
     token_matrices,
     waves,
 )
-from gpdit.models.network import Network
 from gpdit.randomness import make_generator
 
 
@@ -38,8 +38,8 @@ class Block(nn.Module):
         super().__init__()
         self.heads, self.window = heads, window
         self.norm = nn.LayerNorm(width, elementwise_affine=False) if layer_norm else nn.Identity()
-        # Zero weights close both gates, so that a new block is the identity.
-        self.modulation = linear(width, 6 * width)
+        # Both gates start closed, so that a new block is the identity.
+        self.modulation = modulation(width, 6 * width)
         self.query_key = linear(width, 2 * key_width, generator)
         # With the bias ahead of the weights, a new head attends by lag more than by content.
         self.query_key.weight.detach().mul_(0.3)
@@ -72,7 +72,7 @@ class Block(nn.Module):
         return rotate(both, rotation[:, None]).transpose(1, 2).chunk(2, dim=1)
 
 
-class DiT(Network):
+class DiT(ContextNetwork):
     """The bare network: noisy sequences ``(batch, N, d)`` and times ``(batch,)`` to v (Chapter 6).
 
     The score that it stands for is −x − (α/σ)v. A new network returns v = 0.
@@ -94,6 +94,7 @@ class DiT(Network):
             it hides the size of a frame, to which a Gaussian score is proportional.
         ends: How many frames at each end get a read-out of their own. A softmax reweights the
             neighbours that an end frame has left, so those frames otherwise hold most of the error.
+        context_channels: k, for a context of shape ``(batch, N, k)``. `train` sets it.
         seed: Fixes the initial weights.
     """
 
@@ -114,9 +115,10 @@ class DiT(Network):
         window: int | None = None,
         layer_norm: bool = False,
         ends: int = 0,
+        context_channels: int = 0,
         seed: int | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(context_channels)
         length, channels = count("length", length), count("channels", channels)
         depth, heads = count("depth", depth), count("heads", heads)
         if width is None:
@@ -139,7 +141,7 @@ class DiT(Network):
         self.embed = linear(channels, width, generator)
         self.time = time_layers(width, generator)
         self.blocks = nn.ModuleList(Block(generator, **self.options) for _ in range(depth))
-        self.final_modulation = linear(width, 2 * width)
+        self.final_modulation = modulation(width, 2 * width)
         self.read_out = linear(width, channels)
         self.ends = count("ends", ends, least=0)
         if 2 * self.ends > length:
@@ -147,11 +149,13 @@ class DiT(Network):
                 f"ends={ends} overlap in {length} frames. Pass {length // 2} or fewer."
             )
         if self.ends:
-            self.end_modulation = linear(width, 2 * self.ends * width)
+            self.end_modulation = modulation(width, 2 * self.ends * width)
         self.options = {"depth": depth, **self.options, "ends": self.ends}
         self.reach = length - 1 if window is None else min(length - 1, depth * (int(window) - 1))
         frames, slowest = torch.arange(length, dtype=torch.float32), 1 / max(length, 2)
         rotation = waves(frames, key_width // heads, 1.5, min(0.1, 3 * slowest))
+        if context_channels:
+            self.context = ContextEmbedding(context_channels, width, width, generator)
         self.register_buffer("positions", absolute_positions(length, width))
         self.register_buffer("rotation", rotation)
 
@@ -159,9 +163,13 @@ class DiT(Network):
         """The weights that map tokens to tokens, which training updates with Muon."""
         return token_matrices(self.blocks)
 
-    def forward(self, x: Tensor, t: Tensor) -> Tensor:
-        condition = self.time(time_features(t))  # (batch, 1, D)
-        y = self.embed(x) + self.positions  # (batch, N, D)
+    def encode(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The ``(batch, N, D)`` tokens that the first block gets, and the condition of all."""
+        added, condition = self.told(self.positions, self.time, t, context)
+        return self.embed(x) + added, condition
+
+    def forward(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> Tensor:
+        y, condition = self.encode(x, t, context)
         for block in self.blocks:
             y = block(y, condition, self.rotation)
         shift, scale = self.final_modulation(condition).chunk(2, dim=-1)

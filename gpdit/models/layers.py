@@ -6,9 +6,18 @@ from torch import Tensor, nn
 TIME_FEATURES = 16
 
 
-def linear(inputs: int, outputs: int, generator: torch.Generator | None = None) -> nn.Linear:
+class Modulation(nn.Linear):
+    """A layer that acts on the condition, and not on tokens."""
+
+
+def linear(
+    inputs: int,
+    outputs: int,
+    generator: torch.Generator | None = None,
+    kind: type[nn.Linear] = nn.Linear,
+) -> nn.Linear:
     """A layer with random weights from `generator`, or with zero weights if there is none."""
-    layer = nn.utils.skip_init(nn.Linear, inputs, outputs)
+    layer = nn.utils.skip_init(kind, inputs, outputs, dtype=torch.float32)
     nn.init.zeros_(layer.bias)
     if generator is None:
         nn.init.zeros_(layer.weight)
@@ -17,18 +26,20 @@ def linear(inputs: int, outputs: int, generator: torch.Generator | None = None) 
     return layer
 
 
+def modulation(inputs: int, outputs: int) -> nn.Linear:
+    """A `Modulation` with zero weights, which closes every gate that it sets."""
+    return linear(inputs, outputs, kind=Modulation)
+
+
 def token_matrices(blocks: nn.Module) -> list[Tensor]:
-    """The matrices of `blocks` that act on tokens, and not on the condition."""
-    return [
-        weight
-        for name, weight in blocks.named_parameters()
-        if weight.ndim == 2 and "modulation" not in name
-    ]
+    """The matrices of `blocks` that act on tokens."""
+    layers = (layer for layer in blocks.modules() if isinstance(layer, nn.Linear))
+    return [layer.weight for layer in layers if not isinstance(layer, Modulation)]
 
 
 def waves(position: Tensor, features: int, fastest: float, slowest: float) -> Tensor:
     """Pairs (cos ωp, sin ωp) of a position p, at geometrically spaced frequencies ω."""
-    exponents = torch.linspace(0, 1, features // 2, device=position.device)
+    exponents = torch.linspace(0, 1, features // 2, dtype=torch.float32, device=position.device)
     angles = position[..., None] * fastest * (slowest / fastest) ** exponents
     return torch.stack([angles.cos(), angles.sin()], dim=-1).flatten(-2)
 

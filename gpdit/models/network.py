@@ -1,6 +1,7 @@
 """What training needs to know of a network (Chapter 6)."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 from torch import Tensor, nn
@@ -9,17 +10,27 @@ from torch import Tensor, nn
 class Network(nn.Module):
     """Maps noisy sequences ``(batch, N, d)`` and times ``(batch,)`` to v. Its score is −x − (α/σ)v.
 
-    A subclass is built from ``(length, channels, seed=seed, **options)``.
+    A subclass needs only ``__init__(self, length, channels, *, seed=None, **options)`` and
+    ``forward(self, x, t)``. To be told a ``(batch, N, k)`` context, ``forward`` also takes
+    ``context=None``, and ``__init__`` may take ``context_channels``, which is k.
 
     Attributes:
-        options: The keywords that build it again.
+        options: Keywords that it has settled itself, to be saved with those that it was given.
         reach: The largest lag across which one frame can affect the output at another.
+        most_default_steps: The longest run that `train` chooses by itself.
+        frames_a_batch: The frames in a default batch.
+        needs_full_precision: Whether it cannot train in bfloat16, or on a device with no float64.
     """
 
-    options: Mapping[str, Any]
+    options: Mapping[str, Any] = MappingProxyType({})
     reach: int
     most_default_steps = 3000
     frames_a_batch = 1024
+    needs_full_precision = False
+
+    def __init__(self, *shape: int, **options: Any) -> None:
+        """A subclass may pass its own arguments on, or none."""
+        super().__init__()
 
     def hidden_matrices(self) -> list[Tensor]:
         """The weights that training updates with Muon. Adam updates the rest."""
@@ -27,3 +38,6 @@ class Network(nn.Module):
 
     def prepare(self, data: Tensor) -> None:
         """Set what is better measured from the training sequences than learned by gradients."""
+
+    def prepare_context(self, context: Tensor) -> None:
+        """The same for their context, which a network gets in the user's units."""

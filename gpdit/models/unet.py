@@ -5,14 +5,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gpdit.inputs import count
+from gpdit.models.context import ContextEmbedding, ContextNetwork
 from gpdit.models.layers import (
     absolute_positions,
     linear,
-    time_features,
+    modulation,
     time_layers,
     token_matrices,
 )
-from gpdit.models.network import Network
 from gpdit.randomness import make_generator
 
 
@@ -37,7 +37,7 @@ class ResidualBlock(nn.Module):
 
     def __init__(self, width: int, generator: torch.Generator) -> None:
         super().__init__()
-        self.modulation = linear(width, 3 * width)
+        self.modulation = modulation(width, 3 * width)
         self.first, self.second = Convolution(width, generator), Convolution(width, generator)
 
     def forward(self, y: Tensor, condition: Tensor) -> Tensor:
@@ -56,7 +56,7 @@ class Level(nn.Module):
             Level(levels - 1, width, generator) if levels > 2 else ResidualBlock(width, generator)
         )
         self.up = linear(width, 2 * width, generator)
-        self.up_modulation = linear(width, width)
+        self.up_modulation = modulation(width, width)
         self.after = ResidualBlock(width, generator)
 
     def forward(self, y: Tensor, condition: Tensor) -> Tensor:
@@ -67,7 +67,7 @@ class Level(nn.Module):
         return self.after(skip + self.up_modulation(condition) * fine, condition)
 
 
-class UNet(Network):
+class UNet(ContextNetwork):
     """Convolutions at several resolutions, joined by skip connections (Chapter 10).
 
     Its input, output, positions and conditioning are those of the `DiT`. It has no attention and
@@ -79,6 +79,7 @@ class UNet(Network):
         width: The features of a frame, at every level. None gives about as many weights as the
             default DiT has.
         levels: The number of resolutions, at least 2. Each halves the frames of the one before.
+        context_channels: k, for a context of shape ``(batch, N, k)``. `train` sets it.
         seed: Fixes the initial weights.
     """
 
@@ -91,9 +92,10 @@ class UNet(Network):
         *,
         width: int | None = None,
         levels: int = 3,
+        context_channels: int = 0,
         seed: int | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(context_channels)
         length, channels = count("length", length), count("channels", channels)
         levels = count("levels", levels, least=2)
         if width is None:
@@ -106,15 +108,17 @@ class UNet(Network):
         self.embed = linear(channels, width, generator)
         self.time = time_layers(width, generator)
         self.levels = Level(levels, width, generator)
-        self.final_modulation = linear(width, 2 * width)
+        self.final_modulation = modulation(width, 2 * width)
         self.read_out = linear(width, channels)
+        if context_channels:
+            self.context = ContextEmbedding(context_channels, width, width, generator)
         self.register_buffer("positions", absolute_positions(length, width))
 
     def hidden_matrices(self) -> list[Tensor]:
         return token_matrices(self.levels)
 
-    def forward(self, x: Tensor, t: Tensor) -> Tensor:
-        condition = self.time(time_features(t))
-        y = self.levels(self.embed(x) + self.positions, condition)
+    def forward(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> Tensor:
+        added, condition = self.told(self.positions, self.time, t, context)
+        y = self.levels(self.embed(x) + added, condition)
         shift, scale = self.final_modulation(condition).chunk(2, dim=-1)
         return self.read_out(y * (1 + scale) + shift)

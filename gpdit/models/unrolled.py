@@ -7,43 +7,73 @@ from torch import Tensor, nn
 
 from gpdit.diffusion.schedule import signal_and_noise
 from gpdit.inputs import count
-from gpdit.models.network import Network
-from gpdit.process import lag_matrix
+from gpdit.models.context import ContextNetwork
+from gpdit.models.layers import linear
+from gpdit.process import GaussianProcess, Tabulated, lag_matrix
 
 # Adam moves every weight at about one pace. These factors let a spectrum travel many decades.
 SPECTRUM_PACE, SPATIAL_PACE = 16.0, 2.0
 
 
-class UnrolledNetwork(Network):
+class UnrolledNetwork(ContextNetwork):
     """Chebyshev's iteration for the score of a Gaussian process with a learned Γ and Σ.
 
     The kernel is a mixture of 2N cosines with positive weights, so it is always a covariance.
-    Training starts from white noise. The mean is that of the training sequences.
+    Training starts from white noise. The mean is that of the training sequences, plus a learned
+    linear function of each frame's context if there is one.
 
     Args:
         length: N, the number of frames.
         channels: d, the number of channels.
         depth: The number of steps. A condition number κ needs about 2√κ of them.
+        context_channels: k, for a context of shape ``(batch, N, k)``. `train` sets it.
         seed: Unused, since nothing here is random.
     """
 
     most_default_steps = 300
     frames_a_batch = 4096
+    needs_full_precision = True
     mean: Tensor
+    usual_context: Tensor
 
     def __init__(
-        self, length: int, channels: int, *, depth: int = 64, seed: int | None = None
+        self,
+        length: int,
+        channels: int,
+        *,
+        depth: int = 64,
+        context_channels: int = 0,
+        seed: int | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(context_channels)
         length, channels = count("length", length), count("channels", channels)
         self.options = {"depth": count("depth", depth)}
         self.reach = length - 1
         self.log_spectrum = nn.Parameter(torch.zeros(2 * length, dtype=torch.float32))
         self.log_spatial = nn.Parameter(torch.zeros(channels, channels, dtype=torch.float32))
         self.register_buffer("mean", torch.zeros(length, channels, dtype=torch.float32))
+        if context_channels:
+            self.regression = linear(context_channels, channels)
+            self.register_buffer("usual_context", self.mean.new_zeros(length, context_channels))
 
     def prepare(self, data: Tensor) -> None:
         self.mean.copy_(data.mean(dim=0))
+
+    def prepare_context(self, context: Tensor) -> None:
+        # A context that follows the frames, such as a clock, is already in `mean` on average.
+        super().prepare_context(context)
+        self.usual_context.copy_(self.standard_context(context).mean(dim=0))
+
+    def means(self, context: Tensor | None) -> Tensor:
+        """μ, of shape ``(1 or batch, N, d)``."""
+        if not self.context_channels:
+            return self.mean[None]
+        return self.mean + self.regression(self.standard_context(context) - self.usual_context)
+
+    def process(self, context: Tensor | None = None) -> GaussianProcess:
+        """The law whose score it computes, for a context of one sequence."""
+        kernel = Tabulated(self.temporal_cov[0])
+        return GaussianProcess(kernel, len(self.mean), self.spatial_cov, self.means(context)[0])
 
     @property
     def temporal_cov(self) -> Tensor:
@@ -61,7 +91,7 @@ class UnrolledNetwork(Network):
         root = torch.linalg.matrix_exp((exponent + exponent.T) / 2)
         return root @ root.T
 
-    def forward(self, x: Tensor, t: Tensor) -> Tensor:
+    def forward(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> Tensor:
         temporal, spatial = self.temporal_cov, self.spatial_cov
         ends = [torch.linalg.eigvalsh(m.detach())[[0, -1]] for m in (temporal, spatial)]
         signal, noise = signal_and_noise(t)
@@ -74,8 +104,8 @@ class UnrolledNetwork(Network):
             return spatial @ (temporal @ v.flatten(1)).view_as(v)
 
         # v solves Av = −σ(α(C − I)x + μ). Dividing by the centre puts A's spectrum around 1.
-        x = x.permute(1, 2, 0).contiguous()
-        target = -noise * (signal * (covariance(x) - x) + self.mean[..., None]) / centre
+        x, mean = x.permute(1, 2, 0).contiguous(), self.means(context).permute(1, 2, 0)
+        target = -noise * (signal * (covariance(x) - x) + mean) / centre
         mixed, kept = signal**2 / centre, 1 - noise**2 / centre
         previous, v, weight = torch.zeros_like(x), target, torch.full_like(t, 2.0)
         for _ in range(self.options["depth"] - 1):

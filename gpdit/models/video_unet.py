@@ -7,14 +7,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gpdit.inputs import count
+from gpdit.models.context import ContextEmbedding, ContextNetwork
 from gpdit.models.layers import (
     absolute_positions,
     linear,
-    time_features,
+    modulation,
     time_layers,
     token_matrices,
 )
-from gpdit.models.network import Network
 from gpdit.randomness import make_generator
 
 
@@ -27,7 +27,7 @@ class FactorisedBlock(nn.Module):
 
     def __init__(self, width: int, condition_width: int, generator: torch.Generator) -> None:
         super().__init__()
-        self.modulation = linear(condition_width, 3 * width)
+        self.modulation = modulation(condition_width, 3 * width)
         self.spatial = linear(9 * width, width, generator)
         self.temporal = linear(3 * width, width, generator)
 
@@ -53,7 +53,7 @@ class Level(nn.Module):
         self.before = FactorisedBlock(width, coarse_width, generator)
         self.down = linear(2 * square**2 * width, coarse_width, generator)
         self.up = linear(coarse_width, 2 * square**2 * width, generator)
-        self.up_modulation = linear(coarse_width, width)
+        self.up_modulation = modulation(coarse_width, width)
         self.after = FactorisedBlock(width, coarse_width, generator)
 
     def forward(self, y: Tensor, condition: Tensor) -> Tensor:
@@ -67,7 +67,7 @@ class Level(nn.Module):
         return self.after(skip.addcmul(self.up_modulation(condition), fine), condition)
 
 
-class VideoUNet(Network):
+class VideoUNet(ContextNetwork):
     """Convolutions in space and then across frames, at three resolutions (Chapter 11).
 
     Its input, output and conditioning are those of the `DiT`. It reads the d channels of a frame
@@ -79,6 +79,7 @@ class VideoUNet(Network):
         channels: d, the number of channels.
         side: The cells in a row of the grid. None takes the largest whose square divides d.
         width: The features of a cell at the finest resolution. The others have twice as many.
+        context_channels: k, for a context of shape ``(batch, N, k)``. `train` sets it.
         seed: Fixes the initial weights.
     """
 
@@ -91,9 +92,10 @@ class VideoUNet(Network):
         *,
         side: int | None = None,
         width: int = 24,
+        context_channels: int = 0,
         seed: int | None = None,
     ) -> None:
-        super().__init__()
+        super().__init__(context_channels)
         length, channels = count("length", length), count("channels", channels)
         sides = [s for s in range(1, math.isqrt(channels) + 1) if channels % s**2 == 0]
         side, width = sides[-1] if side is None else count("side", side), count("width", width)
@@ -107,21 +109,25 @@ class VideoUNet(Network):
         generator, wide = make_generator(seed, "initial weights"), 2 * width
         self.embed = linear(channels // side**2, width, generator)
         # Each channel is standardised apart, so the network must be able to tell the cells apart.
-        self.cells = nn.Parameter(0.3 * torch.randn(side, side, width, generator=generator))
+        cells = torch.randn(side, side, width, generator=generator, dtype=torch.float32)
+        self.cells = nn.Parameter(0.3 * cells)
         self.time = time_layers(wide, generator)
         inner = Level(FactorisedBlock(wide, wide, generator), (wide, wide), 1, generator)
         self.levels = Level(inner, (width, wide), 1 if side % 2 or side == 2 else 2, generator)
-        self.final_modulation = linear(wide, 2 * width)
+        self.final_modulation = modulation(wide, 2 * width)
         self.read_out = linear(width, channels // side**2)
+        if context_channels:
+            self.context = ContextEmbedding(context_channels, width, wide, generator)
         self.register_buffer("positions", absolute_positions(length, width))
 
     def hidden_matrices(self) -> list[Tensor]:
         return token_matrices(self.levels)
 
-    def forward(self, x: Tensor, t: Tensor) -> Tensor:
-        condition = self.time(time_features(t))[:, None, None]
+    def forward(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> Tensor:
+        added, condition = self.told(self.positions, self.time, t, context)
+        condition = condition[:, None, None]
         grid = x.unflatten(-1, (*self.cells.shape[:2], -1))
-        y = self.embed(grid) + (self.cells + self.positions[:, None, None])
+        y = self.embed(grid) + (self.cells + added[..., None, None, :])
         shift, scale = self.final_modulation(condition).chunk(2, dim=-1)
         return self.read_out(shift.addcmul(self.levels(y, condition), 1 + scale)).flatten(2)
 

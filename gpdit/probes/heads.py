@@ -6,22 +6,24 @@ import torch
 from torch import Tensor
 
 from gpdit.diffusion import add_noise
+from gpdit.diffusion.units import units_of
 from gpdit.inputs import Array, as_sequences, as_tensor, positive
 from gpdit.models.dit import Block, DiT
-from gpdit.models.layers import time_features
 from gpdit.training import DiffusionModel
 
 
-def _opened(model: DiffusionModel, t: float) -> tuple[DiT, Tensor]:
-    """The DiT of `model`, and its ``(1, 1, D)`` condition at time `t`."""
-    if not isinstance(model, DiffusionModel) or not isinstance(model.network, DiT):
+def _opened(model: DiffusionModel, x: Tensor | None, t: float) -> tuple[DiT, Tensor, Tensor]:
+    """The DiT of `model`, and its tokens and condition for `x`, or for one sequence of zeros."""
+    if not isinstance(getattr(model, "network", None), DiT):
         kind = getattr(model, "architecture", type(model).__name__)
         raise TypeError(
             f"model is a {kind!r}, not a trained 'dit'. A constructed network shows its heads "
             "with trace(x, t), and jacobian_probe takes any score."
         )
-    network = model.network
-    return network, network.time(time_features(network.positions.new_tensor([positive("t", t)])))
+    network = cast(DiT, model.network)
+    x = (torch.zeros(1, *model.shape) if x is None else x).to(network.positions)
+    times = x.new_full((len(x),), positive("t", t))
+    return network, *network.encode(x, times, model.context_for(x).to(x))
 
 
 @torch.no_grad()
@@ -30,9 +32,9 @@ def attention_maps(model: DiffusionModel, data: Array, t: float, seed: int | Non
 
     `data` holds n clean sequences in the user's units, and `seed` fixes the noise put on them.
     """
-    network, condition = _opened(model, t)
-    clean = model.normalisation.standardise(as_sequences("data", data, model.shape))
-    y, maps = network.embed(add_noise(clean, t, seed).to(condition)) + network.positions, []
+    data = as_sequences("data", data, getattr(model, "shape", None))
+    clean = units_of(model, data.shape[2]).standardise(data)
+    (network, y, condition), maps = _opened(model, add_noise(clean, positive("t", t), seed), t), []
     for block in cast(list[Block], network.blocks):
         maps.append(block.maps(y, condition, network.rotation))
         y = block(y, condition, network.rotation)
@@ -47,7 +49,7 @@ def value_products(model: DiffusionModel, t: float) -> Tensor:
     of the embedding, the value and output matrices and the read-out, with the scales and gates of
     time `t`. Paths through other layers are left out, and so is any LayerNorm.
     """
-    network, condition = _opened(model, t)
+    network, _, condition = _opened(model, None, t)
     final_scale = network.final_modulation(condition[0, 0]).chunk(2)[1]
     to_score = -network.read_out.weight * (1 + final_scale) / condition.new_tensor(t).expm1().sqrt()
     products = []

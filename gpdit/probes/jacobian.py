@@ -8,12 +8,13 @@ from torch import Tensor
 from gpdit.diffusion import Score, add_noise
 from gpdit.diffusion.schedule import as_times, signal_and_noise
 from gpdit.diffusion.score import evaluate
+from gpdit.diffusion.units import units_of, warn_of_hidden_units
 from gpdit.inputs import Array, as_sequences, positive
-from gpdit.training import DiffusionModel
 
 MAX_JACOBIAN_SIZE = 4096
-# Autograd keeps every block, and a constructed network has thousands. A trained one has few.
-FRAMES_A_PASS, TRAINED_FRAMES_A_PASS = 512, 4096
+# Autograd keeps every block, and a constructed network has thousands. A score with few blocks
+# may offer more in its attribute `frames_a_gradient`.
+FRAMES_A_PASS = 512
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def mean_jacobian(score: Score, x: Array, t: float) -> Tensor:
             f"{MAX_JACOBIAN_SIZE:,} rows. Use shorter sequences or fewer channels."
         )
     entries = torch.eye(length * channels).to(x).view(-1, length, channels)
-    frames = TRAINED_FRAMES_A_PASS if isinstance(score, DiffusionModel) else FRAMES_A_PASS
+    frames = getattr(score, "frames_a_gradient", FRAMES_A_PASS)
     passes = entries.split(max(1, frames // length))
     total = torch.zeros_like(entries)
     for point in x:
@@ -82,11 +83,11 @@ def jacobian_probe(score: Score, data: Array, t: float = 1.0, seed: int | None =
         seed: Fixes the noise.
     """
     t = positive("t", t)
-    trained = score if isinstance(score, DiffusionModel) else None
-    data = as_sequences("data", data, trained.shape if trained else None).detach().double()
+    data = as_sequences("data", data, getattr(score, "shape", None)).detach().double()
     _, length, channels = data.shape
-    clean = trained.normalisation.standardise(data) if trained else data
-    jacobian = mean_jacobian(score, add_noise(clean, t, seed), t)
+    units = units_of(score, channels)
+    warn_of_hidden_units(score, data, t)
+    jacobian = mean_jacobian(score, add_noise(units.standardise(data), t, seed), t)
     precisions, modes = torch.linalg.eigh(-(jacobian + jacobian.T) / 2)
     signal, noise = signal_and_noise(as_times(t))
     variances = (1 / precisions - noise**2) / signal**2
@@ -101,7 +102,6 @@ def jacobian_probe(score: Score, data: Array, t: float = 1.0, seed: int | None =
     spatial = torch.einsum("ibic->bc", blocks) / length
     temporal = torch.einsum("ibjb->ij", blocks) / spatial.trace()
     misfit = (blocks - torch.einsum("ij,bc->ibjc", temporal, spatial)).norm() / covariance.norm()
-    if trained:
-        spatial = spatial * torch.outer(trained.normalisation.scale, trained.normalisation.scale)
+    spatial = spatial * torch.outer(units.scale, units.scale).to(spatial)
     asymmetry = (jacobian - jacobian.T).norm() / (2 * jacobian.norm())
     return Belief(temporal, spatial, asymmetry.item(), misfit.item())

@@ -4,10 +4,10 @@ from collections import Counter
 
 import torch
 
-from gpdit.diffusion import time_grid
-from gpdit.diffusion.schedule import as_times, signal_and_noise
+from gpdit.diffusion.schedule import as_times, measuring_times, signal_and_noise
 from gpdit.inputs import Array, count
 from gpdit.process import GaussianProcess
+from gpdit.process.gaussian_process import require_process
 
 
 def locality_floor(gp: GaussianProcess, reach: int, times: Array | None = None) -> float:
@@ -16,8 +16,9 @@ def locality_floor(gp: GaussianProcess, reach: int, times: Array | None = None) 
     No network of that reach does better, however large or well trained. `times` replaces the 16
     times of `score_error`.
     """
+    require_process(gp)
     reach = min(count("reach", reach, least=0), gp.length - 1)
-    times = time_grid(15) if times is None else as_times(times).double().flatten()
+    times = measuring_times() if times is None else as_times(times).double().flatten()
     if (times == 0).any():
         raise ValueError("times holds 0, where there may be no score. Pass times above 0.")
     signal, noise = signal_and_noise(times[:, None, None])

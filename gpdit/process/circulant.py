@@ -8,7 +8,7 @@ from scipy.fft import next_fast_len
 from torch import Tensor
 
 from gpdit.devices import Constant
-from gpdit.process.kernels import Kernel, LagFunction, correlations
+from gpdit.process.kernels import LagFunction, as_kernel, correlations
 
 # The most by which dropping the negative part of the spectrum may change a correlation.
 ROUNDING = 1e-10
@@ -29,10 +29,9 @@ class Circulant:
 
     def __init__(self, kernel: LagFunction, known: Tensor) -> None:
         self.length = len(known)
-        # Only a built-in kernel is sure to have values past the last lag.
         fast = next_fast_len(self.length, real=True)
         halves = (correlations(kernel, k * fast + 1) for k in PADDINGS)
-        for half in halves if isinstance(kernel, Kernel) else [known]:
+        for half in halves if as_kernel(kernel).has_every_lag else [known]:
             row = torch.cat([half, half[1:-1].flip(0)])
             values = torch.fft.rfft(row).real
             if 2 * values.clamp(max=0).sum() / len(row) >= -ROUNDING:

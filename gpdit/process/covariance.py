@@ -1,6 +1,6 @@
-"""The spatial covariance Σ: checked, then diagonalised (Chapter 1)."""
+"""A covariance such as Σ: checked, then diagonalised (Chapter 1)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -21,6 +21,9 @@ class Factor:
         """The symmetric square root, which does not depend on the signs of the eigenvectors."""
         return self.vectors * self.values.sqrt() @ self.vectors.T
 
+    def times(self, factor: float) -> "Factor":
+        return replace(self, matrix=factor * self.matrix, values=factor * self.values)
+
 
 def is_singular(variances: Tensor) -> bool:
     """Whether the smallest of the modes' `variances` is lost in the rounding of the largest."""
@@ -29,11 +32,15 @@ def is_singular(variances: Tensor) -> bool:
 
 
 def spatial_factor(spatial_cov: Array) -> Factor:
-    """Diagonalise Σ, and refuse a matrix that is no covariance."""
-    given = as_tensor("spatial_cov", spatial_cov).detach().cpu()
+    return covariance_factor("spatial_cov", spatial_cov)
+
+
+def covariance_factor(name: str, covariance: Array) -> Factor:
+    """Diagonalise a matrix, and refuse one that is no covariance."""
+    given = as_tensor(name, covariance).detach().cpu()
     if given.ndim != 2 or given.shape[0] != given.shape[1] or len(given) == 0:
         raise ValueError(
-            f"spatial_cov has shape {tuple(given.shape)}. Pass a square (d, d) matrix, "
+            f"{name} has shape {tuple(given.shape)}. Pass a square matrix, "
             "such as [[1.0]] for one channel."
         )
     matrix = given.double()
@@ -46,14 +53,14 @@ def spatial_factor(spatial_cov: Array) -> Factor:
     if asymmetry.max() > rounding:
         a, b = divmod(int(asymmetry.argmax()), len(given))
         raise ValueError(
-            f"spatial_cov is not symmetric: entry ({a}, {b}) is {matrix[a, b]} but ({b}, {a}) is "
+            f"{name} is not symmetric: entry ({a}, {b}) is {matrix[a, b]} but ({b}, {a}) is "
             f"{matrix[b, a]}. Correct it, or pass (S + S.T) / 2."
         )
     matrix = (matrix + matrix.T) / 2
     values, vectors = torch.linalg.eigh(matrix)
     if torch.linalg.eigvalsh(correlation)[0] < -rounding:
         raise ValueError(
-            f"spatial_cov is not positive semidefinite: it has the eigenvalue {values[0]:.3g}, "
+            f"{name} is not positive semidefinite: it has the eigenvalue {values[0]:.3g}, "
             "a negative variance. Pass a covariance matrix, such as G.T @ G for any G."
         )
     return Factor(matrix, values.clamp(min=0), vectors)

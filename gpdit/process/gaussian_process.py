@@ -9,6 +9,7 @@ from torch import Tensor
 from gpdit.devices import Constant
 from gpdit.diffusion.schedule import as_times, batch_times, signal_and_noise
 from gpdit.diffusion.score import cast_like
+from gpdit.diffusion.units import Normalisation
 from gpdit.inputs import (
     MAX_DENSE_SIZE,
     Array,
@@ -24,7 +25,13 @@ from gpdit.inputs import (
 from gpdit.process.circulant import Circulant, NoEmbedding
 from gpdit.process.conditioning import Posterior, condition_gaussian
 from gpdit.process.covariance import is_singular, spatial_factor
-from gpdit.process.kernels import LagFunction, PoweredExponential, correlations
+from gpdit.process.kernels import (
+    UNIT_VARIANCE,
+    LagFunction,
+    PoweredExponential,
+    as_kernel,
+    covariances,
+)
 from gpdit.process.modes import Modes
 from gpdit.process.positions import lag_matrix
 from gpdit.randomness import make_generator
@@ -43,8 +50,9 @@ class GaussianProcess:
     N × N matrix Γ, and so N up to 8,192.
 
     Args:
-        kernel: γ, so that Γ_ij = γ(abs(i − j)). A built-in kernel, or any function of one lag
-            with γ(0) = 1.
+        kernel: γ, so that Γ_ij = γ(abs(i − j)). A built-in kernel, any positive definite
+            function of one lag, or sums and products of them, such as ``0.3 * a + 0.7 * b * c``.
+            A variance γ(0) other than 1 is moved from the kernel into Σ, which leaves C as it is.
         length: N, at most 2²².
         spatial_cov: Σ, of shape ``(d, d)``. None means one channel of unit variance.
         mean: μ, of shape ``(N, d)``. None means zero.
@@ -74,8 +82,12 @@ class GaussianProcess:
         self.length = count("length", length)
         if self.length > MAX_LENGTH:
             raise ValueError(f"length={length:,} is past the limit of {MAX_LENGTH:,}. Pass fewer.")
-        self.correlations = correlations(kernel, self.length)
+        self.correlations = covariances(kernel, self.length)
         self._spatial = spatial_factor([[1.0]] if spatial_cov is None else spatial_cov)
+        if abs((variance := self.correlations[0].item()) - 1) > UNIT_VARIANCE:
+            self.kernel = as_kernel(kernel) / variance
+            self.correlations = self.correlations / variance
+            self._spatial = self._spatial.times(variance)
         self._circulant = self._embed(one_of("solver", solver, ("auto", "dense", "fft")))
         self.solver = "fft" if self._circulant else "dense"
         if self._circulant is None:
@@ -174,6 +186,12 @@ class GaussianProcess:
             covariance.diagonal().add_(positive("noise", noise) ** 2)
         return condition_gaussian(self.mean, covariance, data, observed, draws, seed)
 
+    def standardised(self, normalisation: Normalisation) -> "GaussianProcess":
+        """The law of these sequences in the units of a trained model."""
+        mean, scale = normalisation.standardise(self.mean), normalisation.scale
+        spatial_cov = self.spatial_cov / torch.outer(scale, scale)
+        return GaussianProcess(self.kernel, self.length, spatial_cov, mean, solver=self.solver)
+
     def _embed(self, solver: str) -> Circulant | None:
         if solver == "dense" or (solver == "auto" and self.length <= LONGEST_DENSE_BY_DEFAULT):
             return None
@@ -202,6 +220,15 @@ class GaussianProcess:
         rotated = (residual @ self._channel_modes.beside(x)).mT.contiguous()
         clean = torch.outer(self._channel_variances.beside(x), frames.variances.beside(x))
         return rotated, signal**2 * clean + noise**2
+
+
+def require_process(gp: GaussianProcess) -> None:
+    """For the results that need Γ and Σ, which no other law has."""
+    if not isinstance(gp, GaussianProcess):
+        raise TypeError(
+            f"gp is a {type(gp).__name__}, but this needs Γ and Σ. Pass a GaussianProcess; "
+            "score_error and girsanov_integral take any law."
+        )
 
 
 def standard_process(

@@ -1,13 +1,15 @@
-"""Kernels: the correlation γ(m) between frames m apart, with γ(0) = 1 (Chapter 1)."""
+"""Kernels: the correlation γ(m) between frames m apart, and their sums and products (Chapter 1)."""
 
 import math
+import numbers
+import operator
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import reduce
 from typing import Any
 
-import numpy as np
 import torch
 from scipy import special
 from torch import Tensor
@@ -16,10 +18,38 @@ from gpdit.inputs import Array, as_tensor, count, positive, real
 from gpdit.process.positions import embedding_radius
 
 MAX_MATERN_NU = 50
+# A variance this near to 1 is left as it is, so that rounding does not alter seeded draws.
+UNIT_VARIANCE = 1e-12
+
+LagFunction = Callable[[Any], Any]
+
+
+class Combinable(ABC):
+    """Kernels add, multiply and scale, with one another and with any function of the lag."""
+
+    # Whether there are values past the last lag of a process, which an embedding can use.
+    has_every_lag = True
+    # NumPy would otherwise try to broadcast a number over the kernel.
+    __array_ufunc__ = None
+
+    @abstractmethod
+    def __call__(self, lag: Array) -> Tensor: ...
+
+    def __add__(self, other: LagFunction | float) -> "Combination":
+        # sum() starts from 0.
+        return Combination("+", (self,) if other == 0 else (self, as_kernel(other)))
+
+    def __mul__(self, other: LagFunction | float) -> "Combination":
+        return Combination("*", (self, as_kernel(other)))
+
+    def __truediv__(self, divisor: float) -> "Combination":
+        return self * (1 / positive("divisor", divisor))
+
+    __radd__, __rmul__ = __add__, __mul__
 
 
 @dataclass(frozen=True)
-class Kernel(ABC):
+class Kernel(Combinable):
     """A kernel with positive parameters. Call it on a lag, or on an array of lags."""
 
     def __post_init__(self) -> None:
@@ -116,8 +146,10 @@ class DampedOscillation(Kernel):
         return torch.exp(-lag / self.ell) * torch.cos(2 * math.pi * lag / self.period)
 
 
-class Tabulated:
+class Tabulated(Combinable):
     """A kernel given by its values γ(0), γ(1), …, such as one that was fitted to data."""
+
+    has_every_lag = False
 
     def __init__(self, values: Array) -> None:
         self.values = as_tensor("values", values).detach().cpu().double().flatten().clone()
@@ -135,27 +167,82 @@ class Tabulated:
         return self.values[lags.long()]
 
 
-LagFunction = Callable[[Any], Any]
+class Combination(Combinable):
+    """The sum or the product of kernels. Both are kernels again (Chapter 1)."""
+
+    def __init__(self, sign: str, parts: tuple[Combinable, ...]) -> None:
+        self.sign, self.parts = sign, parts
+        self.has_every_lag = all(part.has_every_lag for part in parts)
+
+    def __repr__(self) -> str:
+        return f"({f' {self.sign} '.join(map(repr, self.parts))})"
+
+    def __call__(self, lag: Array) -> Tensor:
+        combine = operator.add if self.sign == "+" else operator.mul
+        return reduce(combine, (part(lag) for part in self.parts))
+
+
+@dataclass(frozen=True)
+class _Constant(Kernel):
+    factor: float
+
+    def __repr__(self) -> str:
+        return f"{self.factor:g}"
+
+    def _correlation(self, lag: Tensor) -> Tensor:
+        return torch.full_like(lag, self.factor)
+
+
+class _Function(Combinable):
+    has_every_lag = False
+
+    def __init__(self, function: LagFunction) -> None:
+        self.function = function
+
+    def __repr__(self) -> str:
+        return repr(self.function)
+
+    def __call__(self, lag: Array) -> Tensor:
+        lags = as_tensor("lag", lag).double().abs()
+        # One lag at a time, so that the function may use math, NumPy, torch or an `if`.
+        with warnings.catch_warnings():
+            # NumPy 2 objects to how torch wraps its results, though nobody chose a tensor.
+            warnings.filterwarnings("ignore", "__array_wrap__", DeprecationWarning)
+            values = [real(f"kernel({m:g})", self.function(m)) for m in lags.flatten()]
+        return lags.new_tensor(values).view(lags.shape)
+
+
+def as_kernel(kernel: LagFunction | float) -> Combinable:
+    """Any function of one lag, or a positive number, as a kernel that adds and multiplies."""
+    if isinstance(kernel, Combinable):
+        return kernel
+    if isinstance(kernel, numbers.Real):
+        return _Constant(float(kernel))
+    if not callable(kernel) or isinstance(kernel, type):
+        raise _no_function(kernel)
+    return _Function(kernel)
+
+
+def covariances(kernel: LagFunction, length: int) -> Tensor:
+    """The values of any kernel at the lags 0, …, N − 1. The first is its variance."""
+    if not callable(kernel):
+        raise _no_function(kernel)
+    values = as_kernel(kernel)(torch.arange(count("length", length), dtype=torch.float64))
+    if values[0] <= 0:
+        raise ValueError(
+            f"kernel(0) is {values[0]:g}, but it is a variance. Pass a positive definite function."
+        )
+    return values
 
 
 def correlations(kernel: LagFunction, length: int) -> Tensor:
-    """γ(0), …, γ(N−1) for a `Kernel` or for any function of the lag."""
-    if not callable(kernel) or isinstance(kernel, type):
-        raise TypeError(
-            f"kernel={kernel!r} is not a function of the lag. Pass one, or a kernel with its "
-            "parameters, such as PoweredExponential(nu=1, ell=4)."
-        )
-    lags = torch.arange(count("length", length), dtype=torch.float64)
-    if isinstance(kernel, Kernel):
-        return kernel(lags)
-    # One lag at a time, so that the function may use math, NumPy, torch or an `if`.
-    with warnings.catch_warnings():
-        # NumPy 2 objects to how torch wraps its results, though the caller never chose a tensor.
-        warnings.filterwarnings("ignore", "__array_wrap__", DeprecationWarning)
-        values = np.array([real(f"kernel({lag:g})", kernel(lag)) for lag in lags])
-    if not math.isclose(values[0], 1, rel_tol=1e-12):
-        raise ValueError(
-            f"kernel(0) is {values[0]}, but a correlation at lag 0 is 1. "
-            "Divide the kernel by that value and multiply spatial_cov by it."
-        )
-    return torch.from_numpy(values)
+    """γ(0), …, γ(N − 1), which are the `covariances` over the variance."""
+    values = covariances(kernel, length)
+    return values / values[0] if abs(values[0] - 1) > UNIT_VARIANCE else values
+
+
+def _no_function(kernel: object) -> TypeError:
+    return TypeError(
+        f"kernel={kernel!r} is not a function of the lag. Pass one, or a kernel with its "
+        "parameters, such as PoweredExponential(nu=1, ell=4)."
+    )

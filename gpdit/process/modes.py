@@ -29,7 +29,7 @@ class Modes:
             raise ValueError(
                 f"kernel is not positive semidefinite at length={len(matrix)}: its matrix has the "
                 f"eigenvalue {values.min():.3g}, a negative variance. Use a built-in kernel, or a "
-                "product or average of them, computed in float64."
+                "sum or product of them, computed in float64."
             )
         self.variances = Constant(values.clamp(min=0))
         self.singular = is_singular(self.variances.value)

@@ -11,13 +11,13 @@ import torch
 from scipy import optimize
 from torch import Tensor
 
+from gpdit.diffusion import Normalisation
 from gpdit.diffusion.schedule import T0
 from gpdit.inputs import Array, as_sequences, channel_names
 from gpdit.probes.locality import locality_floor
 from gpdit.process import GaussianProcess, PoweredExponential, fit_process
 from gpdit.tables.outliers import OUTLIER_SPREADS, robust_spreads
 from gpdit.tasks import symptoms
-from gpdit.training import Normalisation
 from gpdit.unrolling import UnrolledScore
 
 FORMAT, FORMAT_VERSION = "gpdit-diagnosis", 1

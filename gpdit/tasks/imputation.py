@@ -4,12 +4,12 @@ import torch
 from torch import Tensor
 
 from gpdit.diffusion import Score, sample
-from gpdit.diffusion.schedule import HORIZON, T0, as_times, signal_and_noise
+from gpdit.diffusion.schedule import HORIZON, T0, as_times, clean_from_score, signal_and_noise
 from gpdit.diffusion.score import evaluate
+from gpdit.diffusion.units import units_of
 from gpdit.inputs import Array, count
 from gpdit.probes.jacobian import mean_jacobian
 from gpdit.process.conditioning import Posterior, Regression, as_observations
-from gpdit.training import DiffusionModel
 
 JACOBIAN_POINTS = 4
 
@@ -38,9 +38,9 @@ def impute(
         steps: The steps of the sampler.
         seed: Fixes the noise.
     """
-    trained = score if isinstance(score, DiffusionModel) else None
-    values, mask = as_observations(data, observed, trained.shape if trained else None)
-    regression = Regression(trained.normalisation.standardise(values) if trained else values, mask)
+    values, mask = as_observations(data, observed, getattr(score, "shape", None))
+    units = units_of(score, values.shape[2])
+    regression = Regression(units.standardise(values), mask)
     shape = (count("draws", draws, least=2), *values.shape)
     _check_start(score, values)
 
@@ -53,7 +53,7 @@ def impute(
         # A network's error can make a variance negative. Its size then says how little we know.
         variances = (noise / signal) ** 2 * (1 + noise**2 * slopes)
         variances = variances.clamp(min=variances[0].abs())
-        mean = (x + noise**2 * evaluate(score, x, t)) / signal
+        mean = clean_from_score(evaluate(score, x, t), x, t)
         return mean.view(shape), (modes * variances) @ modes.T
 
     def guided(x: Tensor, t: float | Tensor) -> Tensor:
@@ -64,7 +64,7 @@ def impute(
     x = sample(guided, size, steps, "ode", seed=seed, device="cpu", dtype=torch.float64)
     with torch.no_grad():
         drawn = regression.draw(*belief(x, T0), seed)
-    drawn = torch.where(mask, values, trained.normalisation.restore(drawn) if trained else drawn)
+    drawn = torch.where(mask, values, units.restore(drawn))
     return Posterior(drawn, torch.where(mask, values, drawn.mean(0)), drawn.std(0) * ~mask, False)
 
 

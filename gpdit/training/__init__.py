@@ -1,11 +1,13 @@
 """Training by denoising, and the models that come of it (Chapters 6 and 11)."""
 
+from gpdit.diffusion import Normalisation
 from gpdit.training.autoencoding import load_autoencoder, save_autoencoder, train_autoencoder
-from gpdit.training.loop import TrainingInterrupted, train
-from gpdit.training.model import DiffusionModel, History, load
-from gpdit.training.normalisation import Normalisation
+from gpdit.training.loading import load
+from gpdit.training.loop import train
+from gpdit.training.model import DiffusionModel, History
 from gpdit.training.pretrained import pretrained, pretrained_autoencoder
 from gpdit.training.recipe import Recipe
+from gpdit.training.run import TrainingInterrupted
 
 __all__ = [
     "DiffusionModel",

@@ -6,7 +6,9 @@ import math
 import torch
 from torch import Tensor
 
+from gpdit.randomness import borrowed_global_state
 from gpdit.ranks import Ranks
+from gpdit.training.examples import Examples
 from gpdit.training.model import DiffusionModel
 from gpdit.training.objective import Batch, denoising_losses, draw_batch
 
@@ -35,24 +37,28 @@ class HeldOutChecks:
     def __init__(
         self,
         model: DiffusionModel,
-        seen: Tensor,
-        unseen: Tensor,
+        seen: Examples,
+        unseen: Examples,
         generator: torch.Generator,
         ranks: Ranks,
     ) -> None:
         self.model, self.ranks = model, ranks
-        self.count = len(unseen)
-        draws = max(1, round(FRAMES_A_CHECK / (2 * self.count * unseen.shape[1])))
+        self.count, length, _ = unseen.clean.shape
+        draws = max(1, round(FRAMES_A_CHECK / (2 * self.count * length)))
+        places = torch.arange(draws * self.count, device=seen.clean.device)
         # Each sequence meets one of every stretch of the stratified times.
-        self.unseen = draw_batch(unseen.repeat(draws, 1, 1), generator)
-        partners = torch.arange(draws * self.count, device=seen.device) % len(seen)
-        self.seen = self.unseen._replace(clean=seen[partners].repeat(2, 1, 1))
-        self.lowest = torch.full((self.count,), math.inf)
+        clean, context = unseen.rows(places % self.count)
+        self.unseen = draw_batch(clean, generator, context)
+        clean, context = seen.rows(places.repeat(2) % len(seen.clean))
+        self.seen = self.unseen._replace(clean=clean, context=context)
+        self.lowest = torch.full((self.count,), math.inf, dtype=clean.dtype)
         self.best = 0
         self.best_weights = copy.deepcopy(model.state_dict())
 
     def record(self, step: int) -> float:
         """Check the model as it stands, and return its held-out loss."""
+        # Each rank has buffers of its own, such as the statistics of a batch norm.
+        self.ranks.share(list(self.model.buffers()))
         history, losses = self.model.history, self._losses(self.unseen)
         # Devices round differently, and the ranks must all stop at the same step.
         losses = self.ranks.agree(losses.cpu())
@@ -85,5 +91,6 @@ class HeldOutChecks:
         """One loss for each held-out sequence, or for the training sequence in its place."""
         size = max(1, 4096 // batch.clean.shape[1])
         parts = map(Batch, *(tensor.split(size) for tensor in batch))
-        losses = torch.cat([denoising_losses(self.model.network, part) for part in parts])
+        with torch.no_grad(), borrowed_global_state(0, "check", batch.t.device):
+            losses = torch.cat([denoising_losses(self.model.network, part) for part in parts])
         return losses.view(-1, self.count).mean(dim=0)

@@ -8,21 +8,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gpdit.diffusion import sample
-from gpdit.diffusion.schedule import T0, alpha, batch_times, sigma, signal_and_noise
+from gpdit.devices import moved
+from gpdit.diffusion import Normalisation, sample
+from gpdit.diffusion.schedule import T0, batch_times, clean_from_score, score_from_v
 from gpdit.diffusion.score import cast_like
 from gpdit.files import Folder
-from gpdit.inputs import Array, as_sequences, as_tensor, channel_names, count, found, one_of
-from gpdit.models import ARCHITECTURES, UnrolledNetwork
-from gpdit.process import GaussianProcess, Tabulated
-from gpdit.training.normalisation import Normalisation
-from gpdit.training.storage import (
-    AUTOENCODER_ARCHITECTURE,
-    CONFIG,
-    damaged,
-    read_folder,
-    write_folder,
-)
+from gpdit.inputs import Array, as_context, as_sequences, channel_names, count, found, one_for_each
+from gpdit.models.architectures import OWN, Architecture, build, resolve
+from gpdit.process import GaussianProcess
+from gpdit.training.objective import predict
+from gpdit.training.storage import write_folder
 
 FRAMES_A_PASS = 2**14
 
@@ -65,25 +60,36 @@ class DiffusionModel(nn.Module):
         snapshots: The weights that `train` kept along the way, by step. See `at_step`.
         shape: ``(N, d)``.
         columns: The d names of the channels, or None. Set them, and they are saved too.
+        options: The keywords that build the network again.
+        context_channels: k, if it was trained with an ``(n, N, k)`` context, and otherwise 0.
     """
+
+    frames_a_gradient = 4096
 
     def __init__(
         self,
-        architecture: str,
+        architecture: Architecture,
         shape: tuple[int, int],
         normalisation: Normalisation,
         options: dict[str, Any],
         seed: int | None = None,
+        context_channels: int = 0,
     ) -> None:
         super().__init__()
-        self.architecture = one_of("architecture", architecture, ARCHITECTURES)
-        self.network = ARCHITECTURES[architecture](*shape, seed=seed, **options)
+        self.architecture, builder = resolve(architecture)
+        self.context_channels = count("context_channels", context_channels, least=0)
+        self.network, self.options = build(builder, shape, options, context_channels, seed)
+        # Training leaves alone the weights that the network itself has frozen.
+        self.frozen = {name for name, w in self.network.named_parameters() if not w.requires_grad}
+        # It rebuilds what a user's network draws but does not save, such as random features.
+        self.weights_seed = seed
+        self._context: Tensor | None = None
         self.shape = shape
         self.normalisation = normalisation
         self.columns: Sequence[str] | None = None
         self.history = History()
         self.snapshots: dict[int, dict[str, Tensor]] = {}
-        self.requires_grad_(False)
+        self.requires_grad_(False).eval()
 
     def forward(self, x: Array, t: Array) -> Tensor:
         """The learned score −x − (α/σ)v of standardised sequences."""
@@ -91,13 +97,44 @@ class DiffusionModel(nn.Module):
         times = batch_times(t, x)
         if found(times == 0):
             raise ValueError("t=0 has no noise for a trained model to remove. Pass t > 0.")
-        weight = next(self.parameters())
+        inputs = (x, times.flatten().expand(len(x)), self.context_for(x))
         # Passes of bounded size keep memory flat and the activations in cache.
         size = max(1, FRAMES_A_PASS // self.shape[0])
-        inputs, input_times = x.to(weight), times.flatten().expand(len(x)).to(weight)
-        v = torch.cat(list(map(self.network, inputs.split(size), input_times.split(size))))
-        signal, noise = signal_and_noise(times)
-        return cast_like(-x - signal / noise * v.to(x.device), x)
+        passes = zip(*(moved(part, self.first_weight).split(size) for part in inputs), strict=True)
+        v = torch.cat([predict(self.network, *part) for part in passes])
+        return cast_like(score_from_v(v.to(x.device), x, times), x)
+
+    @property
+    def first_weight(self) -> Tensor:
+        """It has the dtype and the device in which the network computes."""
+        return next(weight for weight in self.parameters() if weight.is_floating_point())
+
+    def given(self, context: Array) -> "DiffusionModel":
+        """The model with its context filled in, which is an ordinary score again.
+
+        `context` is ``(n, N, k)``, in the units that `train` got it in. It has one row for each
+        sequence of the calls to come, or one for all, which the metrics and `impute` need. The
+        result shares this model's weights.
+        """
+        if not self.context_channels:
+            raise ValueError(
+                "This model was trained with no context. Leave it out, or train with context=."
+            )
+        told = copy.copy(self)
+        told._context = as_context("context", context, self.shape[0], self.context_channels).clone()
+        return told
+
+    def context_for(self, x: Tensor) -> Tensor:
+        """The context of each sequence of `x`. It has no features if the model takes none."""
+        if not self.context_channels:
+            return x[..., :0].detach()
+        if self._context is None:
+            raise ValueError(
+                f"This model needs a context of shape (n, {self.shape[0]}, "
+                f"{self.context_channels}). Use model.given(context) as the score, or "
+                "model.sample(n, context=context)."
+            )
+        return one_for_each("context", self._context, len(x))
 
     def sample(
         self,
@@ -107,17 +144,20 @@ class DiffusionModel(nn.Module):
         steps: int = 100,
         method: str = "sde",
         denoise: bool = False,
+        context: Array | None = None,
     ) -> Tensor:
         """Generate `n` sequences in the user's units, as float64 on the CPU.
 
         `steps` and `method` are those of `gpdit.sample`. Sampling stops at t = 0.01, where noise
         of a tenth of a standard deviation is left, which shows on smooth data. `denoise` removes
-        it with a last step to the conditional mean (x + σ²s)/α, by Tweedie's formula.
+        it with a last step to the conditional mean (x + σ²s)/α, by Tweedie's formula. `context` is
+        that of `given`.
         """
-        drawn = sample(self, (count("n", n), *self.shape), steps, method, seed=seed)
+        score = self if context is None else self.given(context)
+        drawn = sample(score, (count("n", n), *self.shape), steps, method, seed=seed)
         if denoise:
             with torch.no_grad():
-                drawn = (drawn + sigma(T0) ** 2 * self(drawn, T0)) / alpha(T0)
+                drawn = clean_from_score(score(drawn, T0), drawn, T0)
         return self.normalisation.restore(drawn.cpu())
 
     def at_step(self, step: int) -> "DiffusionModel":
@@ -136,67 +176,41 @@ class DiffusionModel(nn.Module):
 
     def learned_process(self) -> GaussianProcess:
         """The μ, Γ and Σ that an ``"unrolled"`` model has learned, in the user's units."""
-        network, scale = self.network, self.normalisation.scale
-        if not isinstance(network, UnrolledNetwork):
+        if not hasattr(self.network, "process"):
             raise ValueError(
                 f"A {self.architecture!r} model holds no Γ or Σ. Train with "
                 "architecture='unrolled', or use gpdit.probes.jacobian_probe."
             )
-        return GaussianProcess(
-            Tabulated(network.temporal_cov[0]),
-            self.shape[0],
-            network.spatial_cov.cpu() * torch.outer(scale, scale),
-            self.normalisation.restore(network.mean.cpu()),
-        )
+        network: Any = self.network
+        context = self.context_for(torch.zeros(1, *self.shape))
+        gp, units = network.process(moved(context, self.first_weight)), self.normalisation
+        spatial_cov = gp.spatial_cov * torch.outer(units.scale, units.scale)
+        return GaussianProcess(gp.kernel, gp.length, spatial_cov, units.restore(gp.mean))
 
-    def save(self, folder: Folder) -> None:
-        """Write ``weights.safetensors`` and ``config.json`` atomically, replacing any old model."""
+    def config(self) -> dict[str, Any]:
+        """All but the weights, as ``config.json`` holds it."""
         config = {
             "architecture": self.architecture,
             "length": self.shape[0],
             "channels": self.shape[1],
-            "options": dict(self.network.options),
+            "options": self.options,
             "normalisation": {
                 "shift": self.normalisation.shift.tolist(),
                 "scale": self.normalisation.scale.tolist(),
             },
             "history": asdict(self.history),
         }
+        if self.architecture.startswith(OWN):
+            config["weights_seed"] = self.weights_seed
+        if self.context_channels:
+            config["context_channels"] = self.context_channels
         if self.columns is not None:
             config["columns"] = channel_names("columns", self.columns, self.shape[1])
+        return config
+
+    def save(self, folder: Folder) -> None:
+        """Write ``weights.safetensors`` and ``config.json`` atomically, replacing any old model."""
         weights = self.network.state_dict()
         for step, snapshot in self.snapshots.items():
             weights |= {f"{step}/{name}": weight for name, weight in snapshot.items()}
-        write_folder(folder, config, weights)
-
-
-def load(folder: Folder, device: torch.device | str = "cpu") -> DiffusionModel:
-    """Open a folder written by ``model.save``. Nothing in it is unpickled or run."""
-    config, weights = read_folder(folder)
-    if config.get("architecture") == AUTOENCODER_ARCHITECTURE:
-        raise ValueError(
-            f"{str(folder)!r} holds an autoencoder, and no diffusion model. "
-            "Open it with gpdit.training.load_autoencoder."
-        )
-    try:
-        shape = (config["length"], config["channels"])
-        shift, scale = (as_tensor(key, config["normalisation"][key]) for key in ("shift", "scale"))
-        if not shift.shape == scale.shape == shape[1:] or (scale <= 0).any():
-            raise ValueError("normalisation needs one shift and one positive scale a channel")
-        model = DiffusionModel(
-            config["architecture"], shape, Normalisation(shift, scale), config["options"]
-        )
-        model.history = History(**config["history"])
-        if config.get("columns") is not None:
-            model.columns = channel_names("columns", config["columns"], shape[1])
-        for key in [key for key in weights if "/" in key]:
-            step, name = key.split("/")
-            model.snapshots.setdefault(int(step), {})[name] = weights.pop(key)
-        model.snapshots = dict(sorted(model.snapshots.items()))
-        model.network.load_state_dict(weights, assign=True)
-    except KeyError as error:
-        raise damaged(folder, f"{CONFIG} lacks the entry {error}") from error
-    except (TypeError, ValueError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200].rstrip(".")
-        raise damaged(folder, f"{CONFIG} does not describe these weights ({cause})") from error
-    return model.to(device)
+        write_folder(folder, self.config(), weights)

@@ -29,6 +29,11 @@ class Muon:
     def __init__(self, weights: Iterable[Tensor], momentum: float = 0.95) -> None:
         groups: defaultdict[torch.Size, list[Tensor]] = defaultdict(list)
         for weight in weights:
+            if weight.ndim != 2:
+                raise ValueError(
+                    f"hidden_matrices holds a weight of shape {tuple(weight.shape)}. Leave out "
+                    "all but matrices."
+                )
             groups[_wide(weight).shape].append(weight)
         self.groups = list(groups.values())
         self.averages = [group[0].new_zeros(len(group), *shape) for shape, group in groups.items()]
@@ -36,10 +41,13 @@ class Muon:
 
     @torch.no_grad()
     def step(self, rate: float, decay: float) -> None:
-        """Shrink every weight, and move it against its orthogonalised Nesterov momentum."""
+        """Shrink each weight with a gradient, and move it against its orthogonalised momentum."""
         for group, average in zip(self.groups, self.averages, strict=True):
-            gradients = torch.stack([_wide(w.grad) for w in group if w.grad is not None])
+            gradients = torch.stack(
+                [_wide(torch.zeros_like(w) if w.grad is None else w.grad) for w in group]
+            )
             average.lerp_(gradients, 1 - self.momentum)
             updates = orthogonalise(gradients.lerp(average, self.momentum))
             for weight, update in zip(group, updates, strict=True):
-                _wide(weight).mul_(1 - rate * decay).sub_(update, alpha=rate)
+                if weight.grad is not None:
+                    _wide(weight).mul_(1 - rate * decay).sub_(update, alpha=rate)

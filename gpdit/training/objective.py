@@ -6,29 +6,46 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from gpdit.diffusion.schedule import HORIZON, T0, signal_and_noise
+from gpdit.diffusion.schedule import denoising_loss, signal_and_noise, training_times
+
+Predictor = Callable[..., Tensor]
 
 
 class Batch(NamedTuple):
-    """Clean sequences, with a diffusion time and a noise draw for each."""
+    """Clean sequences, each with a diffusion time, a noise draw and a context of k ≥ 0 features."""
 
     clean: Tensor
     t: Tensor
     z: Tensor
+    context: Tensor
 
 
-def draw_batch(clean: Tensor, generator: torch.Generator) -> Batch:
-    """Noise each sequence twice, with z and −z, at stratified log-uniform times."""
-    size, device = len(clean), clean.device
-    jitter = torch.rand(size, generator=generator, device=device)
-    t = T0 * (HORIZON / T0) ** ((torch.arange(size, device=device) + jitter) / size)
-    z = torch.randn(clean.shape, generator=generator, device=device)
-    return Batch(clean.repeat(2, 1, 1), t.repeat(2), torch.cat([z, -z]))
+def draw_batch(clean: Tensor, generator: torch.Generator, context: Tensor | None = None) -> Batch:
+    """Noise each sequence twice, with z and −z, at stratified times."""
+    size, device, dtype = len(clean), clean.device, clean.dtype
+    jitter = torch.rand(size, generator=generator, device=device, dtype=dtype)
+    t = training_times((torch.arange(size, device=device) + jitter) / size)
+    z = torch.randn(clean.shape, generator=generator, device=device, dtype=dtype)
+    context = clean[..., :0] if context is None else context
+    return Batch(clean.repeat(2, 1, 1), t.repeat(2), torch.cat([z, -z]), context.repeat(2, 1, 1))
 
 
-def denoising_losses(network: Callable[[Tensor, Tensor], Tensor], batch: Batch) -> Tensor:
-    """Each sequence's mean of (ẑ − z)²/σ, where ẑ = σx + αv is the noise that the network sees."""
-    signal, noise = signal_and_noise(batch.t[:, None, None])
+def predict(network: Predictor, x: Tensor, t: Tensor, context: Tensor) -> Tensor:
+    """A network's v. A context with no features is not passed on."""
+    v = network(x, t, context=context) if context.shape[2] else network(x, t)
+    if (shape := getattr(v, "shape", None)) != x.shape:
+        got = f"a {type(v).__name__}" if shape is None else f"shape {tuple(shape)}"
+        raise ValueError(
+            f"The network returned {got} for x of shape {tuple(x.shape)}. Make its forward "
+            "return v, with the shape of x."
+        )
+    return v
+
+
+def denoising_losses(network: Predictor, batch: Batch) -> Tensor:
+    """The mean loss of each sequence."""
+    times = batch.t[:, None, None]
+    signal, noise = signal_and_noise(times)
     x = signal * batch.clean + noise * batch.z
-    predicted = noise * x + signal * network(x, batch.t)
-    return ((predicted - batch.z) ** 2 / noise).mean((1, 2))
+    v = predict(network, x, batch.t, batch.context)
+    return denoising_loss(v, x, batch.z, times).mean((1, 2))

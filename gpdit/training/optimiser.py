@@ -1,13 +1,14 @@
 """One step of training, on one process or on several (Chapter 6)."""
 
 import copy
+from collections.abc import Collection
 
 import torch
 from torch import Tensor, nn
-from torch.nn.parallel import DistributedDataParallel
 
 from gpdit.devices import has_bfloat16
 from gpdit.models import Network
+from gpdit.randomness import borrowed_global_state
 from gpdit.ranks import Ranks
 from gpdit.training.muon import Muon
 from gpdit.training.objective import Batch, denoising_losses, draw_batch
@@ -29,8 +30,12 @@ class Optimiser:
         recipe: Recipe,
         generator: torch.Generator,
         ranks: Ranks,
+        context: Tensor | None = None,
+        frozen: Collection[str] = (),
+        decay: bool = True,
     ) -> None:
         self.data, self.steps, self.recipe = data, steps, recipe
+        self.context = data[..., :0] if context is None else context
         self.generator, self.ranks = generator, ranks
         self.batch_size = recipe.batch_size or max(4, average.frames_a_batch // (2 * data.shape[1]))
         if self.batch_size < ranks.count:
@@ -38,25 +43,26 @@ class Optimiser:
                 f"A batch of {self.batch_size} sequences cannot be shared among {ranks.count} "
                 "ranks. Pass a larger batch_size (--batch-size)."
             )
-        self.network = copy.deepcopy(average).requires_grad_()
-        self.weights, self.means = list(self.network.parameters()), list(average.parameters())
-        matrices = self.network.hidden_matrices()
+        self.network = copy.deepcopy(average).train()
+        names = [name for name, _ in average.named_parameters() if name not in frozen]
+        self.weights: list[Tensor] = [self.network.get_parameter(n).requires_grad_() for n in names]
+        self.means: list[Tensor] = [average.get_parameter(name) for name in names]
+        self.average = average
+        matrices = [matrix for matrix in self.network.hidden_matrices() if matrix.requires_grad]
         others = [w for w in self.weights if all(w is not matrix for matrix in matrices)]
-        self.adam = torch.optim.Adam(others, betas=(0.9, 0.99), fused=True)
-        self.muon = Muon(matrices)
+        # A group may be empty, where a plain list may not.
+        self.adam = torch.optim.Adam([{"params": others}], betas=(0.9, 0.99), fused=True)
+        self.muon, self.decay = Muon(matrices), recipe.decay(steps) if decay else 0
         self.mixed = recipe.mixed_precision and has_bfloat16(data.device)
-        self.forward: nn.Module = self.network
         if recipe.compile:
             self.network.compile()
-        if ranks.count > 1:
-            self.forward = DistributedDataParallel(self.network)
 
     def draw(self) -> Batch:
         """This rank's share of the next batch, in which z and −z stay together."""
         size, device = (self.batch_size,), self.data.device
         chosen = torch.randint(len(self.data), size, generator=self.generator, device=device)
         share = slice(self.ranks.index, None, self.ranks.count)
-        whole = draw_batch(self.data[chosen], self.generator)
+        whole = draw_batch(self.data[chosen], self.generator, self.context[chosen])
         return Batch(*(part.unflatten(0, (2, -1))[:, share].flatten(0, 1) for part in whole))
 
     def step(self, step: int) -> None:
@@ -64,22 +70,27 @@ class Optimiser:
         batch = self.draw()
         # The ranks' gradients are averaged, and their shares may differ by a sequence.
         weight = len(batch.t) * self.ranks.count / (2 * self.batch_size)
-        with torch.enable_grad():
-            (weight * denoising_losses(self._predict, batch).mean()).backward()
-        nn.utils.clip_grad_norm_(self.weights, 1.0, foreach=True)
+        seed, purpose = self.generator.initial_seed(), f"step {step} of rank {self.ranks.index}"
+        with torch.enable_grad(), borrowed_global_state(seed, purpose, self.data.device):
+            loss = weight * denoising_losses(self._predict, batch).mean()
+            if loss.requires_grad:
+                loss.backward()
+        self.ranks.average_gradients(self.weights)
+        nn.utils.clip_grad_norm_(self.weights, 1.0)
         rate = self.adam.param_groups[0]["lr"] = self.recipe.rate(step, self.steps)
         self.adam.step()
-        self.muon.step(rate, self.recipe.decay(self.steps))
+        self.muon.step(rate, self.decay)
         with torch.no_grad():
             # The mean remembers about the last tenth of the run so far.
-            torch._foreach_lerp_([*self.means], [*self.weights], 10 / (step + 9))
+            torch._foreach_lerp_(self.means, self.weights, 10 / (step + 9))
+            _copy_buffers(self.network, self.average)
         self.network.zero_grad()
 
-    def _predict(self, x: Tensor, t: Tensor) -> Tensor:
+    def _predict(self, x: Tensor, t: Tensor, **context: Tensor) -> Tensor:
         if not self.mixed:
-            return self.forward(x, t)
+            return self.network(x, t, **context)
         with torch.autocast(x.device.type, torch.bfloat16):
-            return self.forward(x, t).float()
+            return self.network(x, t, **context).to(x.dtype)
 
     def state(self) -> dict[str, Tensor]:
         """All that later steps depend on, but for the running mean."""
@@ -93,6 +104,7 @@ class Optimiser:
     @torch.no_grad()
     def load_state(self, tensors: dict[str, Tensor]) -> None:
         self.generator.set_state(tensors["random"])
+        _copy_buffers(self.average, self.network)
         for name, targets in (("weight", self.weights), ("muon", self.muon.averages)):
             for k, target in enumerate(targets):
                 target.copy_(tensors[f"{name}.{k}"])
@@ -102,3 +114,9 @@ class Optimiser:
                 _, index, name = key.split(".")
                 moments.setdefault(int(index), {})[name] = tensor
         self.adam.load_state_dict(self.adam.state_dict() | {"state": moments})
+
+
+def _copy_buffers(source: Network, target: Network) -> None:
+    """Buffers, such as the statistics of a batch norm, are not averaged."""
+    for theirs, ours in zip(source.buffers(), target.buffers(), strict=True):
+        ours.copy_(theirs)

@@ -7,7 +7,8 @@ import torch
 from gpdit.inputs import one_of
 from gpdit.models import Autoencoder
 from gpdit.training.autoencoding import load_autoencoder
-from gpdit.training.model import DiffusionModel, load
+from gpdit.training.loading import load
+from gpdit.training.model import DiffusionModel
 
 CHECKPOINTS = Path(__file__).with_name("checkpoints")
 AUTOENCODER = "ball-autoencoder"

@@ -1,7 +1,5 @@
 """The checkpoint of an unfinished run: one file, replaced all at once (docs/formats.md)."""
 
-import hashlib
-import inspect
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,38 +10,34 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from gpdit.files import Folder, write_atomically
-from gpdit.models import ARCHITECTURES
+from gpdit.models.architectures import default_options
 from gpdit.training.checks import HeldOutChecks
-from gpdit.training.model import History
+from gpdit.training.model import DiffusionModel, History
 from gpdit.training.optimiser import Optimiser
 from gpdit.training.recipe import Recipe
+from gpdit.training.storage import named_digest, read_folder
 
 FORMAT = "gpdit-checkpoint"
 FORMAT_VERSION = 1
 CHECKPOINT = "checkpoint.safetensors"
+CHECKSUMS = {
+    "data_sha256": "other data",
+    "context_sha256": "another context",
+    "start_sha256": "another start",
+}
 
 
 def checkpoint_path(folder: Folder) -> Path:
     return Path(folder).expanduser() / CHECKPOINT
 
 
-def digest(*tensors: Tensor) -> str:
-    """A checksum of the shapes and the bytes of CPU tensors."""
-    checksum = hashlib.sha256()
-    for tensor in tensors:
-        checksum.update(str(tuple(tensor.shape)).encode())
-        checksum.update(tensor.contiguous().numpy().reshape(-1).data)
-    return checksum.hexdigest()
-
-
-def require_same_run(stored: dict[str, Any], asked: dict[str, Any], folder: Folder) -> None:
-    """Refuse to continue a run whose data or settings were not those that are `asked` for."""
+def require_same_run(stored: dict[str, Any], model: DiffusionModel, folder: Folder) -> None:
+    """Refuse to continue a run whose data or settings were not those of `model`."""
     # A setting that is newer than the stored run was, in effect, at its default.
-    keywords = inspect.signature(ARCHITECTURES[asked["architecture"]]).parameters
-    stored = {name: p.default for name, p in keywords.items()} | asdict(Recipe()) | stored
+    stored = default_options(type(model.network)) | asdict(Recipe()) | stored
     changes = [
-        "other data" if key == "data_sha256" else f"{key}={stored.get(key)!r}, not {value!r}"
-        for key, value in asked.items()
+        CHECKSUMS.get(key) or f"{key}={stored.get(key)!r}, not {value!r}"
+        for key, value in (dict.fromkeys(CHECKSUMS) | description(model)).items()
         if stored.get(key) != value
     ]
     if changes:
@@ -51,6 +45,24 @@ def require_same_run(stored: dict[str, Any], asked: dict[str, Any], folder: Fold
             f"Cannot resume in {str(folder)!r}: that run had {'; '.join(changes)}. Pass what it "
             "had, or start afresh in another folder."
         )
+
+
+def description(model: DiffusionModel) -> dict[str, Any]:
+    """All that decides a run, as it reads back from JSON."""
+    return _description(model.config())
+
+
+def stored_description(folder: Folder) -> dict[str, Any]:
+    """The `description` of the finished run in `folder`."""
+    return _description(read_folder(folder)[0])
+
+
+def _description(config: dict[str, Any]) -> dict[str, Any]:
+    design = {"architecture": config["architecture"], "columns": config.get("columns")}
+    settings = config.get("history", {}).get("settings", {})
+    # A user's option may share its name with a setting.
+    options = {f"options.{k}" if k in settings else k: v for k, v in config["options"].items()}
+    return json.loads(json.dumps(design | options | settings))
 
 
 @dataclass(frozen=True)
@@ -104,7 +116,7 @@ class Checkpoint:
     def save(self, folder: Folder) -> None:
         notes = {"run": self.run, "seed": self.seed, "history": self.history, "best": self.best}
         header = {"format": FORMAT, "format_version": str(FORMAT_VERSION)}
-        header |= {"notes": json.dumps(notes), "sha256": _contents_digest(self.tensors)}
+        header |= {"notes": json.dumps(notes), "sha256": named_digest(self.tensors)}
         write_atomically(checkpoint_path(folder), safetensors.torch.save(self.tensors, header))
 
     @classmethod
@@ -117,7 +129,7 @@ class Checkpoint:
                 raise ValueError("it is not a gpdit checkpoint")
             if (version := header["format_version"]) == str(FORMAT_VERSION):
                 tensors = safetensors.torch.load(path.read_bytes())
-                if _contents_digest(tensors) != header["sha256"]:
+                if named_digest(tensors) != header["sha256"]:
                     raise ValueError("its tensors do not match their checksum")
                 return cls(**json.loads(header["notes"]), tensors=tensors)
         except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
@@ -129,7 +141,3 @@ class Checkpoint:
             f"{str(path)!r} has format version {version}, and this gpdit reads version "
             f"{FORMAT_VERSION}. Upgrade gpdit."
         )
-
-
-def _contents_digest(tensors: dict[str, Tensor]) -> str:
-    return digest(*(tensors[name] for name in sorted(tensors)))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from gpdit.files import Folder, writable_folder, write_atomically
@@ -49,7 +50,9 @@ def write_folder(folder: Folder, config: dict[str, Any], weights: dict[str, Tens
         for name, found in _configs(path).items():
             if found.get("weights_sha256") == _digest((path / WEIGHTS).read_bytes()):
                 (path / name).replace(path / CONFIG)
-    payload = safetensors.torch.save({name: w.cpu().contiguous() for name, w in weights.items()})
+    # Copies, since safetensors refuses weights that are tied.
+    copies = {name: w.to("cpu", copy=True).contiguous() for name, w in weights.items()}
+    payload = safetensors.torch.save(copies)
     header = {"format": FORMAT, "format_version": FORMAT_VERSION}
     text = json.dumps(header | config | {"weights_sha256": _digest(payload)}, indent=1)
     write_atomically(path / NEXT_CONFIG, text.encode())
@@ -86,6 +89,19 @@ def copy_models(source: Path, prefix: Path) -> None:
     parts = {path: f"{prefix}-{path.name}" for path in source.glob("*") if holds_model(path)}
     for folder, target in (parts or {source: str(prefix)}).items():
         write_folder(target, *read_folder(folder))
+
+
+def digest(*tensors: Tensor) -> str:
+    """A checksum of the shapes and the bytes of tensors."""
+    checksum = hashlib.sha256()
+    for tensor in tensors:
+        checksum.update(str(tuple(tensor.shape)).encode())
+        checksum.update(tensor.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+    return checksum.hexdigest()
+
+
+def named_digest(tensors: dict[str, Tensor]) -> str:
+    return digest(*(tensors[name] for name in sorted(tensors)))
 
 
 def _configs(path: Path) -> dict[str, dict[str, Any]]:

@@ -5,13 +5,13 @@ import copy
 import numpy as np
 import pytest
 import torch
+from gpdit.training.normalisation import Normalisation
 
 import gpdit
 from gpdit.diffusion import add_noise
 from gpdit.experiments import named_process
 from gpdit.probes import attention_maps, jacobian_probe, mean_jacobian, resemblance, value_products
 from gpdit.process import standard_process
-from gpdit.training.normalisation import Normalisation
 
 from reference import random_inputs, random_process, temporal_matrix
 

@@ -69,7 +69,7 @@ def test_any_function_of_the_lag_is_a_kernel(function):
         (lambda: gpdit.Matern(nu=500), "Use its limit"),
         (lambda: gpdit.RationalQuadratic(alpha=0), "alpha=0"),
         (lambda: gpdit.DampedOscillation(period=0), "period=0"),
-        (lambda: gpdit.GaussianProcess(lambda m: 2 * 0.5**m), r"kernel\(0\) is 2.*Divide"),
+        (lambda: gpdit.GaussianProcess(lambda m: -(0.5**m)), r"kernel\(0\) is -1.*variance"),
         (lambda: gpdit.GaussianProcess(lambda m: m < 3), "not positive semidefinite"),
         (lambda: gpdit.GaussianProcess(lambda m: m.sin() / m), r"kernel\(0\) holds NaN"),
     ],
@@ -82,3 +82,30 @@ def test_bad_kernels_are_refused(build, message):
 def test_a_kernel_class_is_not_a_kernel():
     with pytest.raises(TypeError, match="with its parameters"):
         gpdit.GaussianProcess(gpdit.Matern)
+
+
+def test_kernels_add_multiply_and_scale_with_any_function():
+    a, b, m = gpdit.Matern(0.5, 3), gpdit.DampedOscillation(5, 7), np.arange(9)
+    kernel = np.float64(2) * a + b * (lambda lag: 0.9**lag) / 4 + 0.5
+    expected = 2 * np.exp(-m / 3) + np.exp(-m / 5) * np.cos(2 * np.pi * m / 7) * 0.9**m / 4 + 0.5
+    np.testing.assert_allclose(kernel(m), expected)
+    np.testing.assert_allclose(sum([a, b])(m), a(m) + b(m))
+    spatial = np.array([[4, 1], [1, 0.5]])
+    gp = gpdit.GaussianProcess(kernel, 9, spatial)
+    again = gpdit.GaussianProcess(gp.kernel, 9, gp.spatial_cov)
+    for process in (gp, again):
+        assert process.correlations[0] == pytest.approx(1)
+        whole = np.kron(expected[abs(m[:, None] - m)], spatial)
+        np.testing.assert_allclose(process.covariance(), whole)
+    x = gp.sample(2, seed=0)
+    dense = -np.linalg.solve(gp.covariance(0.1), x.flatten(1).T).T
+    np.testing.assert_allclose(gp.score(x, 0.1).flatten(1), dense)
+
+
+def test_a_sum_works_on_long_sequences_and_a_negative_weight_is_refused():
+    kernel = gpdit.Matern() + gpdit.DampedOscillation()
+    fft, dense = (gpdit.GaussianProcess(kernel, 16, solver=s) for s in ("fft", "dense"))
+    x = dense.sample(2, seed=0)
+    np.testing.assert_allclose(fft.score(x, 0.1), dense.score(x, 0.1), atol=1e-6)
+    with pytest.raises(ValueError, match="above 0"):
+        -1 * kernel

@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ import gpdit
 from gpdit.cli import main
 from gpdit.experiments import Results, reproduce
 from gpdit.process import standard_process
+
+from own_network import Awkward
 
 GP = standard_process(8, 2)
 # The command line, with a record of each rank's batches and of its last weights.
@@ -62,6 +65,32 @@ def test_two_ranks_share_each_batch_and_train_the_model_of_one(tmp_path):
     assert two(x, 0.1).dist(one(x, 0.1)) < 0.01 * one(x, 0.1).norm()
     assert gpdit.score_error(two, GP) == pytest.approx(gpdit.score_error(one, GP), rel=0.02)
     assert gpdit.score_error(two, GP) < 0.1
+
+
+OWN = """
+import sys, torch, gpdit
+sys.path.insert(0, sys.argv[2])
+from own_network import Awkward
+torch.distributed.init_process_group("gloo")
+data = gpdit.process.standard_process(8, 2).sample(200, seed=0)
+model = gpdit.train(
+    data, Awkward, 30, device="cpu", context=data[:, :1], snapshots=[0], distributed=True,
+    out=f"{sys.argv[1]}/shared",
+)
+model.save(f"{sys.argv[1]}/{torch.distributed.get_rank()}")
+torch.distributed.destroy_process_group()
+"""
+
+
+def test_two_ranks_train_one_network_of_the_readers_own(tmp_path):
+    (tmp_path / "own.py").write_text(OWN)
+    torchrun(tmp_path / "own.py", tmp_path, Path(__file__).parents[1])
+    first, *others = (gpdit.load(tmp_path / n, architecture=Awkward) for n in ("0", "1", "shared"))
+    for other in others:
+        torch.testing.assert_close(other.state_dict(), first.state_dict(), rtol=0, atol=0)
+    weights, untrained = first.network.state_dict(), first.snapshots[0]
+    assert torch.equal(weights["unused.weight"], untrained["unused.weight"])
+    assert not torch.equal(weights["sometimes.weight"], untrained["sometimes.weight"])
 
 
 def test_two_ranks_share_the_runs_of_an_experiment(tmp_path):

@@ -6,7 +6,8 @@ from itertools import product
 import torch
 
 from gpdit.data.departures import DEPARTURES, departure
-from gpdit.diffusion import Score, add_noise, time_grid
+from gpdit.diffusion import Score, add_noise
+from gpdit.diffusion.schedule import measuring_times
 from gpdit.evaluation import SampleCovarianceScore, toeplitz_score
 from gpdit.experiments.sweeps import seeds
 from gpdit.files import Folder
@@ -36,7 +37,7 @@ class DepartureTrial:
 
     def measure(self, scores: dict[str, Score]) -> dict[str, float]:
         law, errors = departure(self.departure, self.length), []
-        for k, t in enumerate(time_grid(15).tolist()):
+        for k, t in enumerate(measuring_times().tolist()):
             x = add_noise(law.sample(self.points, seed=1000 + k), t, seed=k)
             exact = law.score(x, t)
             errors.append([(s(x, t).dist(exact) / exact.norm()) ** 2 for s in scores.values()])

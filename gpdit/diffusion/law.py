@@ -1,0 +1,52 @@
+"""What a law is: the truth that a score is measured against."""
+
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+from gpdit.diffusion.schedule import signal_and_noise
+from gpdit.inputs import as_sequences
+
+
+class Law(Protocol):
+    """Anything with a ``shape`` of ``(N, d)``, clean samples and an exact score."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    def sample(self, n: int, seed: int | None = None) -> Tensor:
+        """Draw `n` clean sequences, of shape ``(n, N, d)``."""
+
+    def score(self, x: Tensor, t: float | Tensor, /) -> Tensor:
+        """The score of the noised law, at one time or at one for each sequence."""
+
+
+def require_law(law: Law, first: str) -> tuple[int, int]:
+    """The shape of `law`, which is the argument after the `first`."""
+    lacking = [name for name in ("shape", "sample", "score") if not hasattr(law, name)]
+    if lacking:
+        raise TypeError(
+            f"gp is a {type(law).__name__}, with no {' or '.join(lacking)}. Pass {first}, then a "
+            "GaussianProcess or any law with shape, sample(n, seed) and score(x, t)."
+        )
+    if len(law.shape) != 2:
+        raise ValueError(f"The law has shape={law.shape!r}. Give it (N, d): frames, channels.")
+    return law.shape[0], law.shape[1]
+
+
+def clean_draws(law: Law, n: int, generator: torch.Generator) -> Tensor:
+    """`n` fresh sequences from somebody's law, checked, in float64 on the CPU."""
+    drawn = law.sample(n, seed=int(torch.randint(2**62, (), generator=generator)))
+    drawn = as_sequences("law.sample(n)", drawn, (law.shape[0], law.shape[1]))
+    if len(drawn) != n:
+        raise ValueError(f"law.sample({n}) returned {len(drawn)} sequences. Make it return {n}.")
+    return drawn.detach().cpu().double()
+
+
+def noisy_draws(law: Law, times: Tensor, generator: torch.Generator) -> Tensor:
+    """One fresh sequence from P_t for each of `times`."""
+    signal, noise = signal_and_noise(times[:, None, None])
+    clean = clean_draws(law, len(times), generator)
+    z = torch.randn(clean.shape, generator=generator, dtype=torch.float64)
+    return signal * clean + noise * z

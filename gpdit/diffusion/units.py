@@ -1,0 +1,150 @@
+"""One shift and one scale a channel, between the user's units and a score's (Chapter 6)."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Protocol, Self, TypeVar
+
+import torch
+from torch import Tensor
+
+from gpdit.diffusion.schedule import add_noise
+from gpdit.diffusion.score import Score, evaluate
+from gpdit.inputs import Array, as_tensor
+
+# Fewer frames than this say too little of a score's units.
+LEAST_FRAMES = 32
+
+
+class Rescalable(Protocol):
+    """A law that can give its own exact form in other units."""
+
+    def standardised(self, normalisation: "Normalisation") -> Self: ...
+
+
+AnyRescalable = TypeVar("AnyRescalable", bound=Rescalable)
+
+
+@dataclass(frozen=True, eq=False)
+class Normalisation:
+    """The map x ↦ (x − shift)/scale, in float64 so that a large shift costs no digits.
+
+    Attributes:
+        shift: Shape ``(d,)``.
+        scale: Shape ``(d,)``, positive.
+    """
+
+    shift: Tensor
+    scale: Tensor
+
+    def __post_init__(self) -> None:
+        for name in ("shift", "scale"):
+            values = as_tensor(name, getattr(self, name)).detach().cpu().double()
+            object.__setattr__(self, name, torch.atleast_1d(values))
+        if self.scale.ndim != 1 or self.shift.shape != self.scale.shape or (self.scale <= 0).any():
+            raise ValueError("A normalisation needs one shift and one positive scale a channel.")
+
+    @classmethod
+    def fit(cls, data: Tensor) -> Self:
+        """The mean and standard deviation of each channel of ``(n, N, d)`` data."""
+        frames = data.double().flatten(0, 1)
+        constant = (frames == frames[0]).all(dim=0)
+        if constant.any():
+            raise ValueError(
+                f"data is constant in channel {constant.nonzero()[0].item()}, which cannot be "
+                "standardised. Drop that channel: there is nothing in it to learn."
+            )
+        scale = as_tensor("The standard deviation of data", frames.std(dim=0))
+        return cls(frames.mean(dim=0), scale)
+
+    @classmethod
+    def identity(cls, channels: int) -> Self:
+        """The map that changes nothing."""
+        return cls(torch.zeros(channels), torch.ones(channels))
+
+    def standardise(self, x: Array) -> Tensor:
+        """From the user's units to the network's."""
+        x = self._frames(x)
+        return (x - self.shift.to(x)) / self.scale.to(x)
+
+    def restore(self, x: Array) -> Tensor:
+        """From the network's units to the user's."""
+        x = self._frames(x)
+        return x * self.scale.to(x) + self.shift.to(x)
+
+    def standardise_process(self, gp: AnyRescalable) -> AnyRescalable:
+        """The law of the standardised sequences, when the user's follow `gp`."""
+        return gp.standardised(self)
+
+    def _frames(self, x: Array) -> Tensor:
+        frames = as_tensor("x", x).double()
+        if frames.shape[-1:] != self.scale.shape:
+            raise ValueError(
+                f"Got frames of shape {tuple(frames.shape)}, but the model was trained on "
+                f"{len(self.scale)} channels. Pass data or a process with that many."
+            )
+        return frames
+
+
+@dataclass(frozen=True)
+class _ScoreWithUnits:
+    function: Score
+    normalisation: Normalisation
+
+    def __call__(self, x: Tensor, t: float | Tensor) -> Tensor:
+        return self.function(x, t)
+
+    def __getattr__(self, name: str) -> Any:
+        # Samplers and probes still find the function's weights and its shape.
+        return getattr(object.__getattribute__(self, "function"), name)
+
+
+def with_units(score: Score, units: object) -> Score:
+    """`score`, marked as a score of standardised data, so that metrics compare like with like.
+
+    A wrapper hides a model's units: ``with_units(lambda x, t: 0.9 * model(x, t), model)`` gives
+    them back. Giving the wrapper an attribute ``normalisation`` does the same.
+
+    Args:
+        score: Any callable ``score(x, t)``.
+        units: A `Normalisation`, or a score that has one, such as a trained model.
+    """
+    normalisation = getattr(units, "normalisation", units)
+    if not callable(score) or not isinstance(normalisation, Normalisation):
+        raise TypeError(
+            f"Got a {type(score).__name__} and a {type(units).__name__}. Pass a function of "
+            "(x, t), then a trained model or a Normalisation(shift, scale)."
+        )
+    return _ScoreWithUnits(score, normalisation)
+
+
+def units_of(score: Score, channels: int) -> Normalisation:
+    """The units that `score` says it works in. One that says nothing works in the user's."""
+    return getattr(score, "normalisation", None) or Normalisation.identity(channels)
+
+
+def warn_of_hidden_units(score: Score, clean: Tensor, earliest: float) -> None:
+    """Warn if a score with no units suits `clean` sequences far better when standardised."""
+    if getattr(score, "normalisation", None) is not None or clean[..., 0].numel() < LEAST_FRAMES:
+        return
+    spread, mean = torch.std_mean(clean.flatten(0, 1), dim=0, correction=0)
+    if (spread == 0).any() or (spread.log().abs().max() < 0.2 and mean.abs().max() < 0.5):
+        return
+    t = max(earliest, 0.1)
+    as_given = _stein_misfit(score, add_noise(clean, t, seed=0), t)
+    if as_given > 0.3:
+        standardised = add_noise((clean - mean) / spread, t, seed=0)
+        if _stein_misfit(score, standardised, t) < as_given / 3:
+            warnings.warn(
+                "This score has no units, but it suits the standardised data and not the data as "
+                "it is, so the result will be wrong. If it wraps a trained model, pass "
+                "gpdit.with_units(score, model).",
+                stacklevel=4,
+            )
+
+
+@torch.no_grad()
+def _stein_misfit(score: Score, x: Tensor, t: float) -> float:
+    """The true score has E s = 0 and E s·(x − Ex) = −1 in each channel, by Stein's identity."""
+    s, centred = evaluate(score, x, t).flatten(0, 1), (x - x.mean((0, 1))).flatten(0, 1)
+    misfits = ((s * centred).mean(0) + 1).abs() + s.mean(0).abs() * centred.std(0, correction=0)
+    return misfits.max().item()

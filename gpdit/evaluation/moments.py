@@ -1,0 +1,47 @@
+"""The true second moments of any law: exact where it holds them, and otherwise from its draws."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from gpdit.diffusion import Law
+from gpdit.diffusion.law import clean_draws
+from gpdit.diffusion.schedule import as_times, signal_and_noise
+from gpdit.inputs import check_dense_size, real
+from gpdit.process import DenseGaussian, GaussianProcess
+from gpdit.randomness import make_generator
+
+# The estimate adds 1/32 to the squared error of the samples that are judged against it.
+ROUNDS = 32
+
+
+def true_covariance(law: Law, t: float, n: int) -> Tensor:
+    """The Nd × Nd covariance at time `t`, to judge `n` samples by."""
+    if isinstance(law, GaussianProcess):
+        return law.covariance(t)
+    size = law.shape[0] * law.shape[1]
+    check_dense_size("N*d", size, "Use sample_errors.")
+    if isinstance(law, DenseGaussian):
+        clean = law.covariance
+    else:
+        clean = _average(lambda x: x.flatten(1).T @ x.flatten(1), law, n)
+    signal, noise = signal_and_noise(as_times(real("t", t)))
+    return signal**2 * clean + noise**2 * torch.eye(size, dtype=torch.float64)
+
+
+def true_factors(law: Law, n: int) -> tuple[Tensor, Tensor]:
+    """Γ and Σ, which for any law are the covariance's averages over channels and over frames."""
+    if isinstance(law, GaussianProcess):
+        return law.temporal_cov, law.spatial_cov
+    temporal = _average(lambda x: torch.einsum("kib,kjb->ij", x, x), law, n)
+    spatial = _average(lambda x: torch.einsum("kib,kic->bc", x, x), law, n)
+    return temporal / temporal.diagonal().mean(), spatial / law.shape[0]
+
+
+def _average(products: Callable[[Tensor], Tensor], law: Law, n: int) -> Tensor:
+    generator, total = make_generator(0, "true moments"), torch.zeros((), dtype=torch.float64)
+    for _ in range(ROUNDS):
+        x = clean_draws(law, n, generator)
+        total = total + products(x - x.mean(dim=0))
+    return total / (ROUNDS * (n - 1))

@@ -1,0 +1,63 @@
+"""How the package's networks are told a context: what is known besides x and t."""
+
+import torch
+from torch import Tensor, nn
+
+from gpdit.inputs import count
+from gpdit.models.layers import linear, time_features
+from gpdit.models.network import Network
+
+
+class ContextNetwork(Network):
+    """A network that standardises its context, which may then come in any units."""
+
+    context: "ContextEmbedding"
+    context_shift: Tensor
+    context_scale: Tensor
+
+    def __init__(self, context_channels: int) -> None:
+        super().__init__()
+        self.context_channels = count("context_channels", context_channels, least=0)
+        if self.context_channels:
+            ones = torch.ones(self.context_channels, dtype=torch.float32)
+            self.register_buffer("context_shift", 0 * ones)
+            self.register_buffer("context_scale", ones)
+
+    def prepare_context(self, context: Tensor) -> None:
+        spread, mean = torch.std_mean(context.flatten(0, 1), dim=0, correction=0)
+        self.context_shift.copy_(mean)
+        self.context_scale.copy_(spread.where(spread > 0, 1))
+
+    def standard_context(self, context: Tensor | None) -> Tensor:
+        if context is None:
+            raise ValueError(f"Pass a context of shape (batch, N, {self.context_channels}).")
+        return (context - self.context_shift) / self.context_scale
+
+    def told(
+        self, positions: Tensor, time: nn.Sequential, t: Tensor, context: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """What is added to each frame's token, and the ``(batch, 1, D)`` condition."""
+        if not self.context_channels:
+            return positions, time(time_features(t))
+        tokens, summary = self.context(self.standard_context(context))
+        # The summary joins after the first layer, so that the second can mix it with t.
+        return positions + tokens, time[1:](time[0](time_features(t)) + summary)
+
+
+class ContextEmbedding(nn.Module):
+    """Each frame's context joins its token, and their mean joins the condition.
+
+    The first suits a mask or a clock. The second lets a label change what every block does.
+    """
+
+    def __init__(
+        self, channels: int, width: int, condition_width: int, generator: torch.Generator
+    ) -> None:
+        super().__init__()
+        self.hidden = nn.Sequential(linear(channels, condition_width, generator), nn.SiLU())
+        self.to_tokens = linear(condition_width, width)
+        self.to_condition = linear(condition_width, condition_width, generator)
+
+    def forward(self, context: Tensor) -> tuple[Tensor, Tensor]:
+        hidden = self.hidden(context)
+        return self.to_tokens(hidden), self.to_condition(hidden.mean(dim=1, keepdim=True))

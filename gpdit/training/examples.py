@@ -1,0 +1,105 @@
+"""The sequences of a run with their contexts: checked, standardised and split (Chapter 6)."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from gpdit.devices import moved
+from gpdit.diffusion import Normalisation
+from gpdit.inputs import Array, as_context, as_sequences, one_for_each
+from gpdit.training.recipe import Recipe
+from gpdit.training.storage import digest
+
+
+class Examples(NamedTuple):
+    """``(n, N, d)`` sequences and their ``(n, N, k)`` context. With no context, k is 0."""
+
+    clean: Tensor
+    context: Tensor
+
+    def rows(self, chosen: Tensor) -> "Examples":
+        return Examples(self.clean[chosen], self.context[chosen])
+
+    def standardised(self, normalisation: Normalisation, like: Tensor) -> "Examples":
+        parts = (normalisation.standardise(self.clean), self.context)
+        return Examples(*(moved(part, like) for part in parts))
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """What `train` was given, on the CPU. `set_aside` of the `examples` are yet to be held out."""
+
+    examples: Examples
+    held_out: Examples | None
+    set_aside: int
+
+    @classmethod
+    def checked(
+        cls,
+        data: Array,
+        context: Array | None,
+        held_out: Array | None,
+        held_out_context: Array | None,
+        recipe: Recipe,
+    ) -> Self:
+        examples = _examples(as_sequences("data", data), "context", context)
+        n, length, channels = examples.clean.shape
+        if (held_out_context is not None) != (held_out is not None and context is not None):
+            raise ValueError(
+                "held_out_context is the context of held_out. Pass it if you pass both context "
+                "and held_out, and otherwise leave it out."
+            )
+        if held_out is not None:
+            unseen, k = as_sequences("held_out", held_out, (length, channels)), examples.context
+            return cls(examples, _examples(unseen, "held_out_context", held_out_context, k), 0)
+        if n < 2:
+            raise ValueError("data holds 1 sequence, but one must be held out. Pass at least 2.")
+        return cls(examples, None, recipe.held_out_count(n))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.examples.clean.shape[1], self.examples.clean.shape[2]
+
+    @property
+    def context_channels(self) -> int:
+        return self.examples.context.shape[2]
+
+    @property
+    def training_frames(self) -> int:
+        return (len(self.examples.clean) - self.set_aside) * self.shape[0]
+
+    def settings(self) -> dict[str, Any]:
+        """The sizes and the checksums, by which a resumed run knows its data."""
+        parts = [self.examples, *([self.held_out] if self.held_out else [])]
+        settings = {
+            "sequences": len(self.examples.clean),
+            "held_out_sequences": len(self.held_out.clean) if self.held_out else self.set_aside,
+            "data_sha256": digest(*(part.clean.double() for part in parts)),
+        }
+        if self.context_channels:
+            settings["context_sha256"] = digest(*(part.context.double() for part in parts))
+        return settings
+
+    def split(
+        self, normalisation: Normalisation, generator: torch.Generator, like: Tensor
+    ) -> tuple[Examples, Examples]:
+        """The standardised examples to train on, shuffled, and those to check on."""
+        examples = self.examples.standardised(normalisation, like)
+        order = torch.randperm(len(examples.clean), generator=generator, device=like.device)
+        seen = examples.rows(order[self.set_aside :])
+        if self.held_out:
+            return seen, self.held_out.standardised(normalisation, like)
+        return seen, examples.rows(order[: self.set_aside])
+
+
+def _examples(
+    clean: Tensor, name: str, context: Array | None, other_context: Tensor | None = None
+) -> Examples:
+    clean = clean.detach().cpu()
+    if context is None:
+        return Examples(clean, clean[..., :0])
+    channels = None if other_context is None else other_context.shape[2]
+    rows = as_context(name, context, clean.shape[1], channels).detach().cpu()
+    return Examples(clean, one_for_each(name, rows, len(clean)))

@@ -1,0 +1,75 @@
+"""Open a model folder (docs/formats.md)."""
+
+import warnings
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from gpdit.diffusion import Normalisation
+from gpdit.files import Folder
+from gpdit.inputs import channel_names
+from gpdit.models.architectures import OWN, Architecture, resolve
+from gpdit.training.model import DiffusionModel, History
+from gpdit.training.storage import AUTOENCODER_ARCHITECTURE, CONFIG, damaged, read_folder
+
+
+def load(
+    folder: Folder, device: torch.device | str = "cpu", *, architecture: Architecture | None = None
+) -> DiffusionModel:
+    """Open a folder written by ``model.save``. Nothing in it is unpickled, imported or run.
+
+    So a model with a network of your own needs that class again, as `architecture`.
+    """
+    config, weights = read_folder(folder)
+    stored = str(config.get("architecture"))
+    if stored == AUTOENCODER_ARCHITECTURE:
+        raise ValueError(
+            f"{str(folder)!r} holds an autoencoder, and no diffusion model. "
+            "Open it with gpdit.training.load_autoencoder."
+        )
+    if architecture is None and stored.startswith(OWN):
+        raise ValueError(
+            f"{str(folder)!r} holds a network of the class {stored.removeprefix(OWN)!r}, whose "
+            "code is not saved with it. Pass that class: gpdit.load(folder, architecture=...)."
+        )
+    name = stored if architecture is None else resolve(architecture)[0]
+    try:
+        model = _restored(config, weights, architecture or config["architecture"])
+    except KeyError as error:
+        raise damaged(folder, f"{CONFIG} lacks the entry {error}") from error
+    except (TypeError, ValueError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200].rstrip(".")
+        if architecture is not None:
+            raise ValueError(
+                f"The {stored!r} model in {str(folder)!r} does not fit {name!r} ({cause}). Pass "
+                "the class as it was when the model was trained."
+            ) from error
+        raise damaged(folder, f"{CONFIG} does not describe these weights ({cause})") from error
+    if name != stored:
+        warnings.warn(
+            f"The model was saved as {stored!r}, and is opened as {name!r}.", stacklevel=2
+        )
+    return model.to(device)
+
+
+def _restored(
+    config: dict[str, Any], weights: dict[str, Tensor], architecture: Architecture
+) -> DiffusionModel:
+    shape, units = (config["length"], config["channels"]), config["normalisation"]
+    normalisation = Normalisation(units["shift"], units["scale"])
+    if len(normalisation.scale) != shape[1]:
+        raise ValueError("normalisation needs one shift and one positive scale a channel")
+    seed, context_channels = config.get("weights_seed"), config.get("context_channels", 0)
+    model = DiffusionModel(
+        architecture, shape, normalisation, config["options"], seed, context_channels
+    )
+    model.history = History(**config["history"])
+    if config.get("columns") is not None:
+        model.columns = channel_names("columns", config["columns"], shape[1])
+    for key in [key for key in weights if "/" in key]:
+        step, name = key.split("/")
+        model.snapshots.setdefault(int(step), {})[name] = weights.pop(key)
+    model.snapshots = dict(sorted(model.snapshots.items()))
+    model.network.load_state_dict(weights, assign=True)
+    return model

@@ -1,0 +1,131 @@
+"""A run from its first step to its saved model, however it ends (Chapter 6)."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from tqdm.auto import tqdm
+
+from gpdit.files import Folder
+from gpdit.randomness import make_generator
+from gpdit.ranks import Ranks
+from gpdit.training.checks import Diverged, HeldOutChecks
+from gpdit.training.examples import TrainingData
+from gpdit.training.model import DiffusionModel
+from gpdit.training.optimiser import Optimiser
+from gpdit.training.recipe import Recipe, default_steps
+from gpdit.training.resuming import Checkpoint, checkpoint_path, description
+from gpdit.training.storage import holds_model
+
+Monitor = Callable[[int, DiffusionModel], object]
+
+
+class TrainingInterrupted(KeyboardInterrupt):
+    """Ctrl-C during `train`. Its `model` is the best one so far."""
+
+    def __init__(self, message: str, model: DiffusionModel) -> None:
+        super().__init__(message)
+        self.model = model
+        self.add_note("In a notebook, sys.last_value.model is now the best model so far.")
+
+
+def usual_steps(model: DiffusionModel, data: TrainingData) -> int:
+    return min(default_steps(data.training_frames), model.network.most_default_steps)
+
+
+class Run:
+    """Trains `model` as its ``history.settings`` say, from `earlier` if there is a checkpoint."""
+
+    def __init__(
+        self,
+        model: DiffusionModel,
+        data: TrainingData,
+        recipe: Recipe,
+        seed: int,
+        ranks: Ranks,
+        earlier: Checkpoint | None,
+    ) -> None:
+        self.model, self.recipe, self.seed = model, recipe, seed
+        settings, network, like = model.history.settings, model.network, model.first_weight
+        self.steps, self.snapshots = settings["steps"], set(settings["snapshots"])
+        self.interval = math.ceil(min(self.steps, usual_steps(model, data)) / recipe.checks)
+        generator = make_generator(seed, "training", like.device)
+        seen, unseen = data.split(model.normalisation, generator, like)
+        # Preparing and weight decay would both undo what an earlier run has learned.
+        if new := "start_sha256" not in settings:
+            network.prepare(seen.clean)
+            if model.context_channels:
+                network.prepare_context(seen.context)
+        ranks.share(list(network.state_dict().values()))
+        self.checks = HeldOutChecks(model, seen, unseen, generator, ranks)
+        self.optimiser = Optimiser(
+            network,
+            seen.clean,
+            self.steps,
+            recipe,
+            generator,
+            ranks,
+            seen.context,
+            model.frozen,
+            new,
+        )
+        if earlier is not None:
+            earlier.restore(self.checks, self.optimiser)
+
+    def finish(self, out: Folder | None, monitor: Monitor | None, progress: bool) -> None:
+        """Take the remaining steps, with a checkpoint in `out` at each check."""
+        run = description(self.model)
+        with self._keeping_the_best(out):
+            for step in self._checked_steps(progress):
+                if out is not None:
+                    Checkpoint.take(run, self.seed, self.checks, self.optimiser).save(out)
+                if monitor is not None:
+                    monitor(step, self.model)
+
+    def _checked_steps(self, progress: bool) -> Iterator[int]:
+        """Train on from the model's last check, and yield the step of each new one."""
+        model, steps, recipe = self.model, self.steps, self.recipe
+        step = model.history.steps[-1] if model.history.steps else -1
+        with tqdm(
+            total=steps, initial=max(step, 0), desc="training", leave=False, disable=not progress
+        ) as bar:
+            while step < steps and not (recipe.early_stopping and self.checks.stalled()):
+                start = step + 1
+                due = min(step + max(self.interval, step // recipe.checks), steps) if start else 0
+                for step in range(start, due + 1):
+                    if step:
+                        self.optimiser.step(step)
+                        bar.update()
+                    if step in self.snapshots:
+                        weights = model.network.state_dict().items()
+                        model.snapshots[step] = {k: w.to("cpu", copy=True) for k, w in weights}
+                bar.set_postfix(held_out_loss=f"{self.checks.record(step):.4f}")
+                yield step
+
+    @contextmanager
+    def _keeping_the_best(self, out: Folder | None) -> Iterator[None]:
+        """Choose and save the weights when the run ends: in time, by Ctrl-C or by diverging."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            raise TrainingInterrupted(self._rescue(out, replace=True), self.model) from None
+        except Diverged as error:
+            raise Diverged(f"{error} {self._rescue(out, replace=False)}".strip()) from None
+        if self.recipe.early_stopping:
+            self.checks.restore_best()
+        if out is not None:
+            self.model.save(out)
+            checkpoint_path(out).unlink()
+
+    def _rescue(self, out: Folder | None, replace: bool) -> str:
+        """Go back to the best weights of a run that was cut short, and say what is kept."""
+        if not self.model.history.steps:
+            return ""
+        self.checks.restore_best()
+        step = self.model.history.chosen_step
+        if out is None or not checkpoint_path(out).exists():
+            return ""
+        if step and (replace or not holds_model(out)):
+            self.model.save(out)
+            return f"The best model so far, of step {step:,}, and a checkpoint are in {str(out)!r}."
+        return f"The last good checkpoint is in {str(out)!r}."

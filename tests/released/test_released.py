@@ -1,0 +1,137 @@
+"""What each release offered and stored still works. Its folder here is never regenerated."""
+
+import inspect
+import json
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+
+import pytest
+import torch
+
+import gpdit
+from gpdit.cli import _parser
+from gpdit.experiments import NetworkTrial, Results, reproduce
+from gpdit.moved import MOVED
+from gpdit.training import Recipe
+
+RELEASE = Path(__file__).with_name("fdd51c5")
+EXPECTED = json.loads((RELEASE / "expected.json").read_bytes())
+REQUIRED = {
+    "diagnose": ["file"],
+    "train": ["file", "--out=folder"],
+    "sample": ["folder", "--out=file"],
+    "reproduce": [],
+}
+
+
+def faults(line):
+    """A line is ``module:name(first, optional=, *, keyword=)``."""
+    path, called, arguments = line.removesuffix(")").partition("(")
+    module, name = path.split(":")
+    scope = {}
+    exec(f"from {module} import {name.split('.')[0]} as found", scope)
+    found = attrgetter(".".join(["found", *name.split(".")[1:]]))(type("Scope", (), scope))
+    if not called:
+        return
+    signature, words = inspect.signature(found), arguments.split(", ") if arguments else []
+    names = [word.rstrip("=") for word in words]
+    positional = names[: names.index("*")] if "*" in names else names
+    bound = signature.bind_partial(*positional).arguments
+    yield from (f"{path} has {k} in the place of {v}" for k, v in bound.items() if k != v)
+    yield from (f"{path} lacks {n}" for n in names if n != "*" and n not in signature.parameters)
+    needed = {k for k, p in signature.parameters.items() if p.default is p.empty}
+    needed -= {k for k, p in signature.parameters.items() if p.kind.name.startswith("VAR")}
+    yield from (f"{path} now needs {name}" for name in needed - set(words))
+
+
+def test_every_released_name_takes_its_released_arguments():
+    lines = (RELEASE / "names.txt").read_text("utf-8").splitlines()
+    assert [fault for line in lines for fault in faults(line)] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        ("gpdit:score_error(gp, score)", "in the place of"),
+        ("gpdit:score_error(score, gp, *, colour=)", "lacks colour"),
+        ("gpdit:score_error(score, gp=)", "now needs gp"),
+    ],
+)
+def test_a_changed_signature_is_caught(line, fault):
+    assert fault in next(faults(line))
+
+
+@pytest.mark.parametrize("line", (RELEASE / "flags.txt").read_text("utf-8").splitlines())
+def test_every_released_flag_is_understood(line):
+    command, *flag = line.split()
+    plain = _parser().parse_args([command, *REQUIRED[command]])
+    flagged = _parser().parse_args([command, *REQUIRED[command], *flag])
+    assert flagged.run is plain.run
+    assert flagged != plain or flag[1:] == ["dit"]
+
+
+@pytest.mark.parametrize(("old", "new"), MOVED.items())
+def test_an_old_path_gives_the_very_object_of_the_new(old, new):
+    (old_module, _, old_name), (new_module, _, new_name) = old.partition(":"), new.partition(":")
+    before, after = import_module(old_module), import_module(new_module)
+    own = [k for k, v in vars(after).items() if getattr(v, "__module__", "") == new_module]
+    pairs = [(old_name, new_name)] if old_name else zip(own, own, strict=True)
+    assert {getattr(before, a) is getattr(after, b) for a, b in pairs} == {True}
+    assert not hasattr(before, "no_such_name")
+
+
+def test_old_attributes_and_stars_work_in_a_fresh_process():
+    program = """
+import gpdit
+assert gpdit.data.reading.read_table is gpdit.data.read_table is gpdit.tables.read_table
+from gpdit.evaluation import *
+from gpdit.data.table import *
+from gpdit import *
+assert impute is gpdit.evaluation.imputation.impute and Table and train is gpdit.training.train
+import gpdit.experiments
+assert gpdit.experiments.design.depth("smoke") == gpdit.experiments.studies.depth.trials("smoke")
+"""
+    done = subprocess.run([sys.executable, "-W", "error", "-c", program], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def assert_near(found, stored):
+    torch.testing.assert_close(found, found.new_tensor(stored), rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("architecture", EXPECTED["runs"])
+def test_released_models_and_checkpoints_give_the_same_numbers(architecture, tmp_path):
+    stored, data = EXPECTED["runs"][architecture], EXPECTED["data"]
+    folder = shutil.copytree(RELEASE / architecture, tmp_path / "run")
+    model = gpdit.load(folder)
+    x = model.normalisation.standardise(data[:1])
+    assert_near(model(x, 0.3), stored["score"])
+    assert_near(model.sample(1, seed=0), stored["sample"])
+    checked = []
+    resumed = gpdit.train(
+        data,
+        architecture,
+        12,
+        seed=0,
+        device="cpu",
+        out=folder,
+        recipe=Recipe(checks=3, batch_size=8),
+        options=stored["options"],
+        monitor=lambda step, _: checked.append(step),
+        resume=True,
+    )
+    assert checked == [8, 12]
+    assert_near(resumed(x, 0.3), stored["resumed_score"])
+    assert_near(torch.tensor(resumed.history.held_out_loss), stored["held_out_loss"])
+
+
+def test_released_results_open_and_are_not_made_again(tmp_path, monkeypatch):
+    folder = shutil.copytree(RELEASE / "results", tmp_path / "results")
+    stored = Results.load(folder / "window-smoke.json")
+    monkeypatch.setattr(NetworkTrial, "run", None)
+    assert len(stored) == 2
+    assert reproduce("window", "smoke", folder, "cpu").runs == stored.runs
