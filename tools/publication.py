@@ -3,12 +3,17 @@
 import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from history import require_whole_history
 
 VARIABLE = "BOOK_REPOSITORY"
 BRANCH = "gh-pages"
 NOTEBOOKS = "notebooks"
 
-GIT_URL = re.compile(r"(https?|ssh|file)://[\w.:@~/+-]+", re.ASCII)
+GIT_URL = re.compile(r"(https?|ssh|file)://[\w.:@~/+%-]+", re.ASCII)
 GITHUB = re.compile(r"https://github\.com/([\w-]+)/([\w.-]+?)(?:\.git)?/?")
 
 
@@ -27,7 +32,12 @@ class Publication:
 
     @classmethod
     def from_environment(cls) -> "Publication":
-        return cls(os.environ.get(VARIABLE) or None)
+        publication = cls(os.environ.get(VARIABLE) or None)
+        address = urlsplit(publication.repository or "")
+        folder = Path(url2pathname(address.path))
+        if address.scheme == "file" and folder.exists():  # The copies will have pip clone it.
+            require_whole_history(folder)
+        return publication
 
     @property
     def github(self) -> tuple[str, str] | None:

@@ -22,17 +22,18 @@ jobs:
       # The Colab buttons, the set-up cells and the links of the copies all follow from this.
       BOOK_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       CHROMIUM: /usr/bin/google-chrome
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0 # pip must never clone a shallow checkout: see tools/history.py.
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
       - run: make book
       - run: make test
       - run: make browser installed
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: site
           path: _build/html
@@ -46,7 +47,7 @@ jobs:
       contents: write
       pages: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: site
       # Colab opens notebooks only from a branch, so the site is published through one.

@@ -16,14 +16,16 @@ jobs:
     env:
       PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0 # pip must never clone a shallow checkout: see tools/history.py.
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.x"
       - name: Install without the pins
         run: |
           python -m venv .venv
-          .venv/bin/pip install --editable ".[weather]" \
+          .venv/bin/pip install --editable ".[excel,parquet,weather]" \
             beautifulsoup4 nbval pytest pytest-xdist
           .venv/bin/pip freeze
           # The Makefile then takes this environment as it is.

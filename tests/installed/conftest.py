@@ -6,11 +6,19 @@ import sys
 
 import pytest
 
+from history import require_whole_history
+
 from built import ROOT
 
 
 def pip(*arguments):
     subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments], check=True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def whole_history():
+    """Every test here has pip clone the checkout, and pytest may be run without make."""
+    require_whole_history(ROOT)
 
 
 @pytest.fixture(scope="session")
