@@ -1,11 +1,16 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
-NOTEBOOKS ?= $(wildcard chapters/*.ipynb)
 BIN := .venv/bin
+endif
+NOTEBOOKS ?= $(wildcard chapters/*.ipynb)
 ENVIRONMENT := .venv/.installed
 COLAB ?= _build/colab
 COLAB_PYTHON ?= python3.13
 
-.PHONY: book test lint unit nbval browser installed colab refresh clean
+.PHONY: book test lint unit nbval browser history installed colab refresh clean
 
 book: $(ENVIRONMENT)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --nitpick
@@ -28,12 +33,15 @@ nbval: $(ENVIRONMENT)
 browser: $(ENVIRONMENT)
 	$(BIN)/pytest tests/book
 
+history:
+	@$(PYTHON) tools/history.py
+
 # Installs the last commit outside the checkout. Needs Chromium too.
-installed: $(ENVIRONMENT)
+installed: history $(ENVIRONMENT)
 	$(BIN)/pytest tests/installed --ignore tests/installed/test_colab.py
 
 # The same, and every notebook copy, on Colab's versions. Needs `make book` first.
-colab: $(ENVIRONMENT) $(COLAB)/.installed
+colab: history $(ENVIRONMENT) $(COLAB)/.installed
 	TARGET_PYTHON=$(abspath $(COLAB))/bin/python $(BIN)/pytest tests/installed
 
 refresh: $(ENVIRONMENT)
@@ -44,12 +52,15 @@ clean:
 	rm -rf _build
 
 $(ENVIRONMENT): requirements.txt pyproject.toml
+	@$(PYTHON) tools/check_python.py
 	$(PYTHON) -m venv .venv
+	$(BIN)/python tools/install_torch.py requirements.txt
 	$(BIN)/pip install --quiet --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
 $(COLAB)/.installed: requirements-colab.txt
 	$(COLAB_PYTHON) -m venv $(COLAB)
+	$(COLAB)/bin/python tools/install_torch.py $<
 	$(COLAB)/bin/pip install --quiet --requirement $<
 	touch $@
