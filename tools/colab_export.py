@@ -66,7 +66,8 @@ def set_up_code(publication: Publication, packages: list[str]) -> str:
             "    )"
         )
     else:
-        remedy = f'%pip install --quiet "gpdit @ git+{publication.repository}"'
+        # With "gpdit @" before it, the pip of Python 3.11 refuses a file:/// address.
+        remedy = f'%pip install --quiet "git+{publication.repository}"'
     remedies = {"gpdit": remedy} | {name: f"%pip install --quiet {name}" for name in packages}
     checks = (f'if find_spec("{name}") is None:\n    {line}' for name, line in remedies.items())
     hint = "# Run all the cells to draw the figures and the sliders."

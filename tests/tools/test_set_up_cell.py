@@ -10,7 +10,7 @@ from colab_export import set_up_code
 from publication import Publication
 
 FORK = Publication("https://git.example/fork")
-PACKAGE = 'pip install --quiet "gpdit @ git+https://git.example/fork"'
+PACKAGE = 'pip install --quiet "git+https://git.example/fork"'
 
 
 def commands(monkeypatch, publication, packages, present):
