@@ -2,12 +2,15 @@
 
 import argparse
 import io
+import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 from typing import Any, NoReturn
 
 from gpdit import __version__, commands
+from gpdit.devices import naming_lack_of_memory
 from gpdit.experiments.runner import EXPERIMENTS, SCALES
 from gpdit.models import ARCHITECTURES
 from gpdit.ranks import Ranks, launched
@@ -106,7 +109,23 @@ def _run(options: argparse.Namespace) -> None:
         if not Ranks.of(options.distributed).first:
             stack.enter_context(redirect_stdout(io.StringIO()))
             stack.enter_context(redirect_stderr(io.StringIO()))
+        stack.enter_context(naming_lack_of_memory())
+        stack.enter_context(warnings.catch_warnings())
+        warnings.showwarning = _show_warning
         options.run(options)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try to write it once more on leaving, and print a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -118,8 +137,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _parser().parse_args(arguments, options)
         _run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        return 141  # The reader has gone, and a shell would report this of any other program.
     except (ValueError, TypeError, OSError) as error:
-        print(f"gpdit: {error}", file=sys.stderr)
+        with suppress(OSError):
+            print(f"gpdit: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as stop:
         saved = {
@@ -128,4 +151,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         }
         print(f"gpdit: stopped. {saved.get(options.command, '')}".strip(), file=sys.stderr)
         return 130
+    finally:
+        _drop_unwritten_output()
     return 0

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from contextlib import ExitStack
 from pathlib import Path
 
 import torch
@@ -12,13 +13,14 @@ from gpdit.experiments import runner
 from gpdit.files import writable_folder
 from gpdit.inputs import count
 from gpdit.models.architectures import ARCHITECTURES, default_options
+from gpdit.ranks import Ranks
 from gpdit.tables import Table, read_table, write_sequences
 from gpdit.tables.messages import counted
 from gpdit.tasks import symptoms
 from gpdit.tasks.diagnosis import LEAST_SEQUENCES
 from gpdit.training import Recipe
 from gpdit.training.resuming import checkpoint_path
-from gpdit.training.storage import holds_model
+from gpdit.training.storage import claimed, holds_model
 
 MOST_SAMPLED_VALUES = 2**24
 OUTLIER_REMEDY = "--drop-outliers makes gaps of them."
@@ -35,14 +37,7 @@ def diagnose(options: Namespace) -> None:
 
 def train(options: Namespace) -> None:
     """Train a diffusion model on the windows of a table, and hold out the latest."""
-    if not (options.force or options.resume):
-        if checkpoint_path(options.out).exists():
-            raise ValueError(
-                f"{options.out!r} holds an unfinished run. Pass --resume to continue it, or "
-                "--force to start afresh."
-            )
-        if holds_model(options.out):
-            raise ValueError(f"{options.out!r} holds a model. Pass --force to replace it.")
+    _refuse_to_replace(options)
     recipe = Recipe(batch_size=options.batch_size)
     sizes = {k: getattr(options, k) for k in ("steps", "window", "depth")}
     design = {k: count(k, size) for k, size in sizes.items() if size is not None}
@@ -60,21 +55,25 @@ def train(options: Namespace) -> None:
     _note(
         f"Training on {counted(len(seen), 'window')}, with the latest {len(held_out):,} held out."
     )
-    model = gpdit.train(
-        seen,
-        options.architecture,
-        steps,
-        seed=options.seed,
-        device=device,
-        out=options.out,
-        held_out=held_out,
-        recipe=recipe,
-        options=design,
-        progress=sys.stderr.isatty(),
-        columns=table.names,
-        resume=options.resume,
-        distributed=options.distributed,
-    )
+    with ExitStack() as stack:
+        if Ranks.of(options.distributed).first:
+            stack.enter_context(claimed(options.out))
+            # Another run may have come and gone while the table was read.
+            _refuse_to_replace(options)
+        model = gpdit.train(
+            seen,
+            options.architecture,
+            steps,
+            seed=options.seed,
+            device=device,
+            out=options.out,
+            held_out=held_out,
+            recipe=recipe,
+            options=design,
+            columns=table.names,
+            resume=options.resume,
+            distributed=options.distributed,
+        )
     history = model.history
     print(
         f"Saved the model of step {history.chosen_step:,} in {options.out}. Its held-out loss is "
@@ -105,6 +104,17 @@ def reproduce(options: Namespace) -> None:
             experiment, options.scale, options.out, options.device, distributed=options.distributed
         )
         print(f"{len(results)} runs in {Path(options.out, experiment)}-{options.scale}.json")
+
+
+def _refuse_to_replace(options: Namespace) -> None:
+    if not (options.force or options.resume):
+        if checkpoint_path(options.out).exists():
+            raise ValueError(
+                f"{options.out!r} holds an unfinished run. Pass --resume to continue it, or "
+                "--force to start afresh."
+            )
+        if holds_model(options.out):
+            raise ValueError(f"{options.out!r} holds a model. Pass --force to replace it.")
 
 
 def _read(options: Namespace, least: int) -> tuple[Table, torch.Tensor]:

@@ -1,5 +1,8 @@
 """Where to compute, and what a device can do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 Device = torch.device | str | None
@@ -14,6 +17,19 @@ def choose_device(device: Device) -> torch.device:
     except (AssertionError, RuntimeError) as error:
         raise ValueError(
             f"device={device!r} is not available here. Pass 'cpu', or None to take a GPU if any."
+        ) from error
+
+
+@contextmanager
+def naming_lack_of_memory() -> Iterator[None]:
+    """On a GPU torch names it clearly. On the CPU it gives only its allocator's text."""
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "can't allocate memory" not in str(error):
+            raise
+        raise ValueError(
+            "There is too little memory. Pass a smaller batch size, network or number of sequences."
         ) from error
 
 

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +15,7 @@ from torch import Tensor
 
 Array: TypeAlias = Tensor | npt.ArrayLike
 MAX_DENSE_SIZE = 8192
+MOST_DRAWN_VALUES = 2**31
 
 _waiting = ContextVar("waiting", default=True)
 
@@ -38,19 +40,41 @@ def found_non_finite(values: Tensor) -> bool:
     return found(~values.detach().sum().isfinite()) and found(~values.isfinite())
 
 
+def not_numbers(name: str, value: object) -> TypeError:
+    remedy = "Pass an array, a nested list or a tensor."
+    if hasattr(value, "windows"):
+        remedy = (
+            "Pass table.windows(length), or some rows with their gaps: table.values[None, a:b]."
+        )
+    return TypeError(
+        f"{name} must hold numbers in rows of equal length, but this {type(value).__name__} does "
+        f"not. {remedy}"
+    )
+
+
+def _from_array(name: str, value: npt.ArrayLike) -> Tensor:
+    try:
+        # A copy, because torch cannot view reversed or read-only arrays.
+        tensor = torch.from_numpy(np.array(value, order="C"))
+    except (TypeError, ValueError) as error:
+        raise not_numbers(name, value) from error
+    if _is_masked(value):
+        raise ValueError(
+            f"{name} has masked entries, whose hidden values would be taken for data. Leave out "
+            "the sequences that have any, or fill them first with impute or gp.condition."
+        )
+    return tensor
+
+
+def _is_masked(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(_is_masked(part) for part in value if not isinstance(part, int | float))
+    return isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value)
+
+
 def as_tensor(name: str, value: Array) -> Tensor:
     """A finite floating-point tensor. Floats keep their precision; the rest become float64."""
-    if isinstance(value, Tensor):
-        tensor = value
-    else:
-        try:
-            # A copy, because torch cannot view reversed or read-only arrays.
-            tensor = torch.from_numpy(np.array(value, order="C"))
-        except (TypeError, ValueError) as error:
-            raise TypeError(
-                f"{name} must hold numbers in rows of equal length, but this "
-                f"{type(value).__name__} does not. Pass an array, a nested list or a tensor."
-            ) from error
+    tensor = value if isinstance(value, Tensor) else _from_array(name, value)
     if tensor.is_complex():
         raise TypeError(f"{name} is complex. Pass real numbers.")
     if not tensor.is_floating_point():
@@ -60,6 +84,18 @@ def as_tensor(name: str, value: Array) -> Tensor:
         place = f", first at index {tuple(bad.nonzero()[0].tolist())}" if tensor.ndim else ""
         raise ValueError(f"{name} holds NaN or infinity{place}. Remove or replace such values.")
     return tensor
+
+
+def as_constant(name: str, value: Array) -> Tensor:
+    """A parameter of a law, on the CPU. No gradient reaches it."""
+    tensor = as_tensor(name, value)
+    if tensor.requires_grad:
+        warnings.warn(
+            f"{name} requires a gradient, but is taken as a constant and will get none. Detach "
+            "it. To learn a kernel, use fit_process or architecture='unrolled'.",
+            stacklevel=4,
+        )
+    return tensor.detach().cpu()
 
 
 def as_sequences(name: str, value: Array, frames: tuple[int, int] | None = None) -> Tensor:
@@ -116,13 +152,15 @@ def positive(name: str, value: float, below: float = math.inf) -> float:
     return number
 
 
-def count(name: str, value: int, least: int = 1) -> int:
-    """A whole number no smaller than `least`."""
+def count(name: str, value: int, least: int = 1, most: float = math.inf) -> int:
+    """A whole number from `least` to `most`."""
     number = value.item() if isinstance(value, Tensor) and value.ndim == 0 else value
     if isinstance(number, bool) or not isinstance(number, numbers.Integral):
         raise TypeError(f"{name}={value!r} is not an integer. Pass one of {least} or more.")
     if number < least:
         raise ValueError(f"{name}={number} is too small. Pass an integer of {least} or more.")
+    if int(number) > most:
+        raise ValueError(f"{name}={number:,} is past the limit of {most:,}. Pass fewer.")
     return int(number)
 
 
@@ -140,6 +178,11 @@ def check_dense_size(name: str, size: int, remedy: str = "Use shorter sequences.
             f"{name}={size:,} needs a dense matrix past the limit of {MAX_DENSE_SIZE:,} rows. "
             + remedy
         )
+
+
+def draw_count(name: str, n: int, shape: Sequence[int], least: int = 1) -> int:
+    """The number of arrays of this `shape` to draw, if they are within the limit together."""
+    return count(name, n, least, most=MOST_DRAWN_VALUES // math.prod(shape))
 
 
 def one_of(name: str, value: str, options: Collection[str]) -> str:

@@ -14,7 +14,7 @@ import pytest
 from gpdit.moved import MOVED
 
 ROOT = Path(__file__).parents[1]
-HELPERS = ["devices", "files", "inputs", "moved", "randomness", "ranks"]
+HELPERS = ["devices", "files", "inputs", "modes", "moved", "progress", "randomness", "ranks"]
 COMMAND_LINE = ["commands", "cli", "__main__"]
 
 

@@ -37,6 +37,7 @@ class ConstructedScore(nn.Module):
         self.encoder, self.transformer = plan.build(steps, allowance)
         self.plan, self.style, self.steps, self.tol = plan, style, steps, tol
         self.window, self.method = plan.truncation.window, plan.method
+        self.extent = plan.truncation.gp.extent
         self.t0, self.radius = plan.t0, plan.radius
         self.register_buffer("canary", torch.tensor(math.pi, dtype=torch.float64), persistent=False)
 

@@ -24,10 +24,9 @@ class Law(Protocol):
 
 def require_law(law: Law, first: str) -> tuple[int, int]:
     """The shape of `law`, which is the argument after the `first`."""
-    lacking = [name for name in ("shape", "sample", "score") if not hasattr(law, name)]
-    if lacking:
+    if lacking := [name for name in ("sample", "score", "shape") if not hasattr(law, name)]:
         raise TypeError(
-            f"gp is a {type(law).__name__}, with no {' or '.join(lacking)}. Pass {first}, then a "
+            f"gp is a {type(law).__name__}, with no {lacking[0]!r}. Pass {first}, then a "
             "GaussianProcess or any law with shape, sample(n, seed) and score(x, t)."
         )
     if len(law.shape) != 2:

@@ -1,9 +1,11 @@
 """Turn any score into samples by running the diffusion backwards (Chapter 2)."""
 
 import math
+import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from functools import lru_cache
 from itertools import chain, pairwise
 
 import numpy as np
@@ -11,13 +13,16 @@ import torch
 from torch import Tensor
 
 from gpdit.devices import has_float64
-from gpdit.diffusion.schedule import HORIZON, T0, signal_and_noise, time_grid
+from gpdit.diffusion.horizon import choose_horizon, extent_of, warn_of_short_horizon
+from gpdit.diffusion.schedule import T0, signal_and_noise, time_grid
 from gpdit.diffusion.score import Score, evaluate
-from gpdit.inputs import count, one_of, without_waiting
+from gpdit.inputs import count, draw_count, one_of, without_waiting
 from gpdit.randomness import make_generator
 
 States = Iterator[tuple[float, Tensor]]
 METHODS = ("sde", "ode", "adams")
+# Steps are judged on a mode of variance 1, and on the widest, which is taken to be 4 if unknown.
+USUAL_WIDEST, HARMFUL_SPREAD, ALWAYS_ENOUGH_STEPS = 4.0, 0.2, 500
 
 
 def sample(
@@ -26,7 +31,7 @@ def sample(
     steps: int = 100,
     method: str = "sde",
     t0: float = T0,
-    horizon: float = HORIZON,
+    horizon: float | None = None,
     seed: int | None = None,
     device: torch.device | str | None = None,
     dtype: torch.dtype | None = None,
@@ -34,15 +39,18 @@ def sample(
     """Draw sequences from white noise at `horizon` down to diffusion time `t0` (Chapter 2).
 
     Args:
-        score: Any callable ``score(x, t)``. It is called once a step.
+        score: Any callable ``score(x, t)``. It is called once a step, and twice more if the
+            horizon looks too short.
         shape: ``(n, N, d)``: sequences, frames, channels.
         steps: The number of steps.
         method: ``"sde"`` for the reverse SDE, or ``"ode"`` for the probability-flow ODE with a
             second-order solver, both on a geometric grid of times. ``"adams"`` solves that ODE to
             third order, on a grid that is even in log(α/σ), and needs about half the steps.
         t0: Where sampling stops. The result follows the noised law at `t0`, not the clean one.
-        horizon: Where sampling starts. The default suits data whose scale is about 1.
-        seed: One seed gives the same noise whatever the score. None draws fresh noise.
+        horizon: Where sampling starts. None takes 8, or more if the score's law is known to need
+            it. A horizon or a number of steps that spoils the samples gives a warning.
+        seed: On one kind of device and in one dtype, a seed gives the same noise whatever the
+            score. None draws fresh noise.
         device: By default that of the score's weights, or else the CPU.
         dtype: By default that of the score's weights, or else float64.
     """
@@ -56,7 +64,7 @@ def sample_path(
     steps: int = 100,
     method: str = "sde",
     t0: float = T0,
-    horizon: float = HORIZON,
+    horizon: float | None = None,
     seed: int | None = None,
     device: torch.device | str | None = None,
     dtype: torch.dtype | None = None,
@@ -66,7 +74,9 @@ def sample_path(
     if not isinstance(shape, Sequence) or len(shape) != 3:
         raise ValueError(f"shape={shape!r} needs three entries. Pass (n, N, d).")
     size = [count(f"shape[{axis}]", entry) for axis, entry in enumerate(shape)]
-    grid = time_grid(steps, t0, horizon)
+    draw_count("shape[0]", size[0], size[1:])
+    grid = time_grid(steps, t0, choose_horizon(score, method) if horizon is None else horizon)
+    warn_of_few_steps(score, grid, method)
     like = torch.empty(0, dtype=torch.float64)
     if hasattr(score, "parameters") and hasattr(score, "buffers"):
         like = next(chain(score.parameters(), score.buffers()), like)
@@ -74,9 +84,60 @@ def sample_path(
     device = device or (like.device if has_float64(like.device) else "cpu")
     generator = make_generator(seed, "reverse process", device)
     y = torch.randn(size, generator=generator, device=device, dtype=dtype or like.dtype)
+    return _watching_the_start(score, y, grid, method, generator)
+
+
+def _watching_the_start(
+    score: Score, y: Tensor, grid: Tensor, method: str, generator: torch.Generator
+) -> States:
+    """The first score is judged after the last step, so that a GPU is not kept waiting."""
+    first: list[Tensor] = []
+
+    def watched(x: Tensor, t: float | Tensor) -> Tensor:
+        if first:
+            return score(x, t)
+        first.append(evaluate(score, x, t))
+        return first[0]
+
     if method == "sde":
-        return _reverse_sde(score, y, grid, generator)
-    return FLOWS[method](score, y, grid)
+        yield from _reverse_sde(watched, y, grid, generator)
+    else:
+        yield from FLOWS[method](watched, y, grid)
+    warn_of_short_horizon(score, y, first[0], grid[0].item(), method)
+
+
+def warn_of_few_steps(score: Score, grid: Tensor, method: str) -> None:
+    extent, steps = extent_of(score), len(grid) - 1
+    if steps > ALWAYS_ENOUGH_STEPS:
+        return
+    variances = (1.0, max(extent.widest if extent else USUAL_WIDEST, 1.0))
+    ratios = _spread_ratios(variances, steps, grid[-1].item(), grid[0].item(), method)
+    if abs((worst := max(ratios, key=lambda ratio: abs(ratio - 1))) - 1) > HARMFUL_SPREAD:
+        warnings.warn(
+            f"steps={steps} is too few for method={method!r}: even with an exact score, some "
+            f"directions would have {worst:.2g} times their true spread. Pass more steps.",
+            stacklevel=4,
+        )
+
+
+@lru_cache
+def _spread_ratios(
+    variances: tuple[float, ...], steps: int, t0: float, horizon: float, method: str
+) -> list[float]:
+    """What the steps alone do to the spread of Gaussian modes with these `variances`."""
+    grid, c = time_grid(steps, t0, horizon), torch.tensor(variances, dtype=torch.float64)
+
+    def noised(t: float | Tensor) -> Tensor:
+        return 1 + math.exp(-t) * (c - 1)
+
+    spread = noised(horizon).sqrt()
+    if method in FLOWS:
+        spread = deque(FLOWS[method](lambda x, t: -x / noised(t), spread, grid), maxlen=1)[0][1]
+    else:
+        for t, t_next in pairwise(grid.tolist()):
+            kept = 1 + math.expm1((t - t_next) / 2) * (1 - 2 / noised(t))
+            spread = ((kept * spread) ** 2 + math.expm1(t - t_next)).sqrt()
+    return (spread.abs() / noised(t0).sqrt()).tolist()
 
 
 def _score_at(score: Score, y: Tensor, times: list[float], step: int) -> Tensor:

@@ -15,6 +15,7 @@ from gpdit.randomness import make_generator
 
 T0 = 0.01
 HORIZON = 8.0
+MOST_STEPS = 10**7
 
 
 def as_times(t: Array) -> Tensor:
@@ -70,7 +71,7 @@ def time_grid(steps: int, t0: float = T0, horizon: float = HORIZON) -> Tensor:
     """``steps + 1`` times that fall geometrically from `horizon` to exactly `t0`."""
     horizon = positive("horizon", horizon)
     t0 = positive("t0", t0, below=horizon)
-    points = count("steps", steps) + 1
+    points = count("steps", steps, most=MOST_STEPS) + 1
     grid = torch.linspace(math.log(horizon), math.log(t0), points, dtype=torch.float64).exp()
     grid[0], grid[-1] = horizon, t0
     return grid

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from gpdit.diffusion import Score, time_grid
+from gpdit.diffusion.horizon import choose_horizon
 from gpdit.diffusion.samplers import FLOWS, METHODS
 from gpdit.diffusion.schedule import HORIZON, T0
 from gpdit.diffusion.score import evaluate
@@ -60,7 +61,7 @@ def sampler_law(
     steps: int | None = 100,
     method: str = "sde",
     t0: float = T0,
-    horizon: float = HORIZON,
+    horizon: float | None = None,
     start: Gaussian | None = None,
 ) -> Gaussian:
     """The exact law of what `gpdit.sample` returns, for a score that is linear in x (Chapter 7).
@@ -72,11 +73,13 @@ def sampler_law(
             to about five digits.
         method: That of `gpdit.sample`.
         t0: Where sampling stops.
-        horizon: Where it starts.
+        horizon: Where it starts. None takes that of `gpdit.sample`, or 8 if there is a `start`.
         start: The law at `horizon`. None means white noise.
     """
     one_of("method", method, METHODS)
     size = dense_size(shape)
+    if horizon is None:
+        horizon = HORIZON if start else choose_horizon(score, method)
     identity = torch.eye(size, dtype=torch.float64)
     start = start or Gaussian(torch.zeros(size), identity)
     if len(start.mean) != size:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gpdit.diffusion import Law, Score, sample
+from gpdit.diffusion.horizon import choose_horizon
 from gpdit.diffusion.law import noisy_draws, require_law
 from gpdit.diffusion.schedule import T0, as_times, signal_and_noise
 from gpdit.evaluation.moments import true_factors
@@ -97,10 +98,9 @@ def paired_samples(
 ) -> tuple[Tensor, Tensor]:
     """Samples from `score` and from the exact score, on the same noise and in `score`'s units."""
     gp, seed = law_seen_by(score, gp), count("seed", seed, least=0)
-    ours, exact = (
-        sample(s, (n, *gp.shape), steps, method, seed=seed, device="cpu", dtype=torch.float64)
-        for s in (score, gp.score)
-    )
+    # The two share a horizon, or their difference would not be the score's alone.
+    settings = (steps, method, T0, choose_horizon(score, method), seed, "cpu", torch.float64)
+    ours, exact = (sample(s, (n, *gp.shape), *settings) for s in (score, gp.score))
     return ours, exact
 
 

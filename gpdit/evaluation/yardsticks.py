@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from gpdit.diffusion import Score
+from gpdit.diffusion.horizon import Extent
 from gpdit.diffusion.schedule import batch_times, signal_and_noise
 from gpdit.diffusion.score import cast_like
 from gpdit.inputs import Array, as_sequences, count
@@ -32,6 +33,7 @@ class SampleCovarianceScore:
         self.shape, self.mean = (data.shape[1], data.shape[2]), data.flatten(1).mean(dim=0)
         _, spreads, self.modes = torch.linalg.svd(data.flatten(1) - self.mean, full_matrices=False)
         self.variances = spreads**2 / (n - 1)
+        self.extent = Extent.of(self.variances, self.mean, data.flatten(1).var(dim=0))
 
     def __call__(self, x: Array, t: Array) -> Tensor:
         x = as_sequences("x", x, self.shape)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 import torch
-from tqdm.auto import tqdm
 
 from gpdit import __version__
 from gpdit.devices import choose_device
@@ -31,6 +30,7 @@ from gpdit.experiments.studies import (
 )
 from gpdit.files import Folder, writable_folder
 from gpdit.inputs import one_of
+from gpdit.progress import progress_bar
 from gpdit.ranks import Ranks
 from gpdit.training.storage import copy_models
 
@@ -60,7 +60,8 @@ EXPERIMENTS: dict[str, Callable[[str], Sequence[AnyTrial]]] = {
 }
 SCALES = ("smoke", "book", "paper")
 RECORDED = Path(__file__).with_name("recorded")
-# Raise this when a change to training or measuring makes earlier runs incomparable.
+# Raise this when a change to training or measuring makes earlier runs incomparable. A change
+# that touches one study alone raises the class attribute `revisions` of its trial.
 REVISION = 1
 
 
@@ -130,7 +131,7 @@ def run_trials(
     by_path = dict(zip(paths, trials, strict=True))
     missing = ranks.agree([path for path in by_path if not path.exists()])
     ours = missing[ranks.index :: ranks.count]
-    for path in tqdm(ours, desc=label, unit="run", disable=not (progress and ranks.first)):
+    for path in progress_bar(progress and ranks.first, iterable=ours, desc=label, unit="run"):
         Results([_run(by_path[path], chosen, path.with_suffix(""))]).save(path)
     ranks.wait()
     runs = []
@@ -157,7 +158,8 @@ def _run(trial: AnyTrial, device: torch.device, model_folder: Path) -> Run:
 
 def settings_of(trial: AnyTrial, device_type: str) -> dict[str, Any]:
     """All that decides a run, as it reads back from JSON."""
-    return json.loads(json.dumps(asdict(trial) | {"device": device_type, "revision": REVISION}))
+    method = {"device": device_type, "revision": REVISION + getattr(trial, "revisions", 0)}
+    return json.loads(json.dumps(asdict(trial) | method))
 
 
 def _digest(settings: dict[str, Any]) -> str:

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from gpdit.devices import moved
 from gpdit.inputs import Array, as_tensor, count
-from gpdit.models.layers import linear
+from gpdit.models.layers import check_weights, linear
 from gpdit.randomness import make_generator
 
 PATCH, POOL = 32, 4
@@ -38,6 +39,7 @@ class Autoencoder(nn.Module):
             raise ValueError(
                 f"Frames of size {size} do not split into patches. Pass a multiple of {PATCH}."
             )
+        check_weights(2 * width**2 + 2000 * width, width=width)
         self.size, self.side, self.options = size, size // PATCH, {"size": size, "width": width}
         generator = make_generator(seed, "autoencoder")
         self.encoder = _perceptron([(3 * PATCH // POOL) ** 2, width, 1], generator)
@@ -72,7 +74,7 @@ class Autoencoder(nn.Module):
                 f"{name} has shape {tuple(tensor.shape)}, which this autoencoder does not take. "
                 f"Pass a shape that ends in {last}."
             )
-        passes = tensor.reshape(-1, *last).to(next(self.parameters())).split(FRAMES_A_PASS)
+        passes = moved(tensor.reshape(-1, *last), next(self.parameters())).split(FRAMES_A_PASS)
         result = torch.cat([function(part) for part in passes]).to(tensor.device)
         return result.view(*tensor.shape[: -len(last)], *result.shape[1:])
 

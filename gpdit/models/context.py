@@ -7,6 +7,8 @@ from gpdit.inputs import count
 from gpdit.models.layers import linear, time_features
 from gpdit.models.network import Network
 
+MOST_FEATURES = 2**16
+
 
 class ContextNetwork(Network):
     """A network that standardises its context, which may then come in any units."""
@@ -17,7 +19,7 @@ class ContextNetwork(Network):
 
     def __init__(self, context_channels: int) -> None:
         super().__init__()
-        self.context_channels = count("context_channels", context_channels, least=0)
+        self.context_channels = count("context_channels", context_channels, 0, MOST_FEATURES)
         if self.context_channels:
             ones = torch.ones(self.context_channels, dtype=torch.float32)
             self.register_buffer("context_shift", 0 * ones)

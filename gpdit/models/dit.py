@@ -10,7 +10,9 @@ from gpdit.inputs import count
 from gpdit.models.attention import attend, attention_weights, rotate
 from gpdit.models.context import ContextEmbedding, ContextNetwork
 from gpdit.models.layers import (
+    MOST_BLOCKS,
     absolute_positions,
+    check_weights,
     linear,
     modulation,
     time_layers,
@@ -120,7 +122,7 @@ class DiT(ContextNetwork):
     ) -> None:
         super().__init__(context_channels)
         length, channels = count("length", length), count("channels", channels)
-        depth, heads = count("depth", depth), count("heads", heads)
+        depth, heads = count("depth", depth, most=MOST_BLOCKS), count("heads", heads)
         if width is None:
             width = 2 * heads * math.ceil(max(32, 4 * channels) / (2 * heads))
         width = count("width", width)
@@ -128,26 +130,33 @@ class DiT(ContextNetwork):
         value_width = _split_width("value_width", value_width, width, heads, unit=1)
         if feed_forward_width is None:
             feed_forward_width = 2 * width
+        feed_forward_width = count("feed_forward_width", feed_forward_width)
         self.options = {
             "width": width,
             "heads": heads,
             "key_width": key_width,
             "value_width": value_width,
-            "feed_forward_width": count("feed_forward_width", feed_forward_width),
+            "feed_forward_width": feed_forward_width,
             "window": None if window is None else count("window", window),
             "layer_norm": bool(layer_norm),
         }
+        self.ends = count("ends", ends, least=0)
+        if 2 * self.ends > length:
+            raise ValueError(
+                f"ends={ends} overlap in {length} frames. Pass {length // 2} or fewer."
+            )
+        inner = 3 * width + key_width + value_width + feed_forward_width
+        rows = 2 * depth * inner + (3 + 2 * self.ends) * width + length + 2 * channels
+        sizes = {"width": width, "key_width": key_width, "value_width": value_width}
+        sizes["feed_forward_width"] = feed_forward_width
+        weights = (rows + self.context_channels) * width + length * key_width // heads
+        check_weights(weights, **sizes, depth=depth, length=length, channels=channels)
         generator = make_generator(seed, "initial weights")
         self.embed = linear(channels, width, generator)
         self.time = time_layers(width, generator)
         self.blocks = nn.ModuleList(Block(generator, **self.options) for _ in range(depth))
         self.final_modulation = modulation(width, 2 * width)
         self.read_out = linear(width, channels)
-        self.ends = count("ends", ends, least=0)
-        if 2 * self.ends > length:
-            raise ValueError(
-                f"ends={ends} overlap in {length} frames. Pass {length // 2} or fewer."
-            )
         if self.ends:
             self.end_modulation = modulation(width, 2 * self.ends * width)
         self.options = {"depth": depth, **self.options, "ends": self.ends}

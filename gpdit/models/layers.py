@@ -4,6 +4,17 @@ import torch
 from torch import Tensor, nn
 
 TIME_FEATURES = 16
+MOST_WEIGHTS, MOST_BLOCKS = 2**28, 1024
+
+
+def check_weights(weights: int, **sizes: int) -> None:
+    """Refuse a network before it fills the memory. `weights` counts its large parts."""
+    if weights > MOST_WEIGHTS:
+        given = ", ".join(f"{name}={size:,}" for name, size in sizes.items())
+        raise ValueError(
+            f"A network with {given} would hold about {weights:,} numbers, past the limit of "
+            f"{MOST_WEIGHTS:,}. Pass smaller sizes."
+        )
 
 
 class Modulation(nn.Linear):

@@ -8,12 +8,16 @@ from gpdit.inputs import count
 from gpdit.models.context import ContextEmbedding, ContextNetwork
 from gpdit.models.layers import (
     absolute_positions,
+    check_weights,
     linear,
     modulation,
     time_layers,
     token_matrices,
 )
 from gpdit.randomness import make_generator
+
+# These halve the longest process down to one frame.
+MOST_LEVELS = 24
 
 
 class Convolution(nn.Module):
@@ -97,11 +101,13 @@ class UNet(ContextNetwork):
     ) -> None:
         super().__init__(context_channels)
         length, channels = count("length", length), count("channels", channels)
-        levels = count("levels", levels, least=2)
+        levels = count("levels", levels, least=2, most=MOST_LEVELS)
         if width is None:
             # The DiT has about 32·width² weights, and this network (24·levels − 12)·width².
             width = round(max(32, 4 * channels) * (32 / (24 * levels - 12)) ** 0.5)
         width = count("width", width)
+        rows = (24 * levels - 12) * width + length + 2 * channels + self.context_channels
+        check_weights(rows * width, width=width, levels=levels, length=length, channels=channels)
         self.options = {"width": width, "levels": levels}
         self.reach = min(length - 1, 2 ** (levels + 2) - 6)
         generator = make_generator(seed, "initial weights")

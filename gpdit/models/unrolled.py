@@ -6,13 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from gpdit.diffusion.schedule import signal_and_noise
-from gpdit.inputs import count
+from gpdit.inputs import check_dense_size, count
 from gpdit.models.context import ContextNetwork
-from gpdit.models.layers import linear
+from gpdit.models.layers import check_weights, linear
 from gpdit.process import GaussianProcess, Tabulated, lag_matrix
 
 # Adam moves every weight at about one pace. These factors let a spectrum travel many decades.
-SPECTRUM_PACE, SPATIAL_PACE = 16.0, 2.0
+SPECTRUM_PACE, SPATIAL_PACE, MEAN_PACE = 16.0, 2.0, 8.0
+MOST_ITERATIONS = 4096
 
 
 class UnrolledNetwork(ContextNetwork):
@@ -47,7 +48,10 @@ class UnrolledNetwork(ContextNetwork):
     ) -> None:
         super().__init__(context_channels)
         length, channels = count("length", length), count("channels", channels)
-        self.options = {"depth": count("depth", depth)}
+        self.options = {"depth": count("depth", depth, most=MOST_ITERATIONS)}
+        check_dense_size("length", length)
+        rows = channels + length + self.context_channels
+        check_weights(rows * channels, length=length, channels=channels)
         self.reach = length - 1
         self.log_spectrum = nn.Parameter(torch.zeros(2 * length, dtype=torch.float32))
         self.log_spatial = nn.Parameter(torch.zeros(channels, channels, dtype=torch.float32))
@@ -68,7 +72,8 @@ class UnrolledNetwork(ContextNetwork):
         """μ, of shape ``(1 or batch, N, d)``."""
         if not self.context_channels:
             return self.mean[None]
-        return self.mean + self.regression(self.standard_context(context) - self.usual_context)
+        unusual = self.standard_context(context) - self.usual_context
+        return self.mean + MEAN_PACE * self.regression(unusual)
 
     def process(self, context: Tensor | None = None) -> GaussianProcess:
         """The law whose score it computes, for a context of one sequence."""

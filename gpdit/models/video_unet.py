@@ -10,6 +10,7 @@ from gpdit.inputs import count
 from gpdit.models.context import ContextEmbedding, ContextNetwork
 from gpdit.models.layers import (
     absolute_positions,
+    check_weights,
     linear,
     modulation,
     time_layers,
@@ -97,8 +98,11 @@ class VideoUNet(ContextNetwork):
     ) -> None:
         super().__init__(context_channels)
         length, channels = count("length", length), count("channels", channels)
+        width = count("width", width)
+        rows = 290 * width + length + 2 * channels + 2 * self.context_channels
+        check_weights(rows * width, width=width, length=length, channels=channels)
         sides = [s for s in range(1, math.isqrt(channels) + 1) if channels % s**2 == 0]
-        side, width = sides[-1] if side is None else count("side", side), count("width", width)
+        side = sides[-1] if side is None else count("side", side)
         if side not in sides:
             raise ValueError(
                 f"{channels} channels do not fill a grid with side={side}. Pass one of {sides}."

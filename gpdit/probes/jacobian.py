@@ -1,6 +1,7 @@
 """The covariance that a score believes in, read from its Jacobian (Chapter 9)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,6 +11,7 @@ from gpdit.diffusion.schedule import as_times, signal_and_noise
 from gpdit.diffusion.score import evaluate
 from gpdit.diffusion.units import units_of, warn_of_hidden_units
 from gpdit.inputs import Array, as_sequences, positive
+from gpdit.modes import with_gradients
 
 MAX_JACOBIAN_SIZE = 4096
 # Autograd keeps every block, and a constructed network has thousands. A score with few blocks
@@ -50,17 +52,17 @@ def mean_jacobian(score: Score, x: Array, t: float) -> Tensor:
     passes = entries.split(max(1, frames // length))
     total = torch.zeros_like(entries)
     for point in x:
-        total += torch.cat([_gradients(score, point, t, chosen) for chosen in passes])
+        rows = (partial(_gradients, score, point, t, chosen) for chosen in passes)
+        total += torch.cat(list(map(with_gradients, rows)))
     return total.flatten(1).cpu() / len(x)
 
 
-@torch.enable_grad()
 def _gradients(score: Score, point: Tensor, t: float, entries: Tensor) -> Tensor:
     """The gradient of each of the score's `entries`, from one copy of `point` for each."""
     copies = point.expand_as(entries).clone().requires_grad_()
     value = evaluate(score, copies, t)
     if value.requires_grad:
-        (gradients,) = torch.autograd.grad(value, copies, entries, allow_unused=True)
+        (gradients,) = torch.autograd.grad(value, copies, entries.clone(), allow_unused=True)
         if gradients is not None:
             return gradients
     raise ValueError(

@@ -2,16 +2,18 @@
 
 import warnings
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gpdit.inputs import Array, as_sequences, as_tensor, count, positive
+from gpdit.inputs import Array, as_sequences, as_tensor, draw_count, not_numbers, positive
 from gpdit.randomness import make_generator
 
-# Modes of the observed entries that are this much thinner than the widest count as singular.
-SINGULAR = 1e-12
+# A variance this far below the widest is rounding. It is raised to that, so that no interval
+# claims to know more than the arithmetic does.
+ROUNDING = 1e-15
 IMPLAUSIBLE = 10  # standard deviations, in the root mean square over the observed modes
 
 
@@ -53,7 +55,10 @@ def as_observations(
 ) -> tuple[Tensor, Tensor]:
     """Float64 sequences with zeros in their gaps, and a boolean mask of the same shape."""
     values = data.detach().cpu().double().numpy() if isinstance(data, Tensor) else data
-    values = np.ma.asarray(values, dtype=np.float64).filled(np.nan)
+    try:
+        values = np.ma.asarray(values, dtype=np.float64).filled(np.nan)
+    except (TypeError, ValueError) as error:
+        raise not_numbers("data", data) from error
     if observed is None:
         mask = ~np.isnan(values)
     else:
@@ -71,57 +76,63 @@ def as_observations(
     return as_sequences("data", np.where(mask, values, 0)), torch.from_numpy(mask.copy())
 
 
+def covariance_root(variances: Tensor, modes: Tensor) -> Tensor:
+    """The symmetric root of the covariance with these modes, none thinner than rounding."""
+    return (modes * variances.clamp(min=ROUNDING * variances.max()).sqrt()) @ modes.T
+
+
 class Regression:
     """Moves guesses onto the observations, and their other entries as a covariance says.
+
+    It works with a root R of the covariance, whose condition number is only the root of C's, and
+    so it subtracts no two variances that are nearly equal.
 
     Args:
         values: ``(n, N, d)`` observations.
         observed: Their mask. Sequences with one mask share one decomposition.
+        root: R, with RRᵀ = C.
     """
 
-    def __init__(self, values: Tensor, observed: Tensor) -> None:
-        self.values, self.observed = values, observed
+    def __init__(self, values: Tensor, observed: Tensor, root: Tensor) -> None:
+        self.values, self.observed, self.root = values, observed, root
         masks, groups = observed.flatten(1).unique(dim=0, return_inverse=True)
         self.groups = [(mask, groups == k) for k, mask in enumerate(masks)]
 
-    def correct(self, guesses: Tensor, covariance: Tensor) -> Tensor:
+    def given(self, guesses: Tensor) -> "Correction":
         """x + C_·o C_oo⁻¹(y − x_o), for guesses x of shape ``(draws, n, N, d)``."""
         result, misses = guesses.flatten(2).clone(), (self.values - guesses).flatten(2)
+        variances, surprise = torch.zeros_like(result[0]), 0.0
         for mask, members in self.groups:
-            result[:, members] += misses[:, members][..., mask] @ _gain(covariance, mask)
-        return torch.where(self.observed, self.values, result.view_as(guesses))
-
-    def variances(self, covariance: Tensor) -> Tensor:
-        """The diagonal of C − C_·o C_oo⁻¹ C_o· for each sequence."""
-        left = covariance.diagonal().repeat(len(self.values), 1)
-        for mask, members in self.groups:
-            left[members] -= (covariance[mask] * _gain(covariance, mask)).sum(dim=0)
-        return left.view_as(self.values).clamp(min=0) * ~self.observed
-
-    def surprise(self, covariance: Tensor) -> float:
-        """The largest whitened root mean square of a sequence's observations, for a mean of 0."""
-        squares = [0.0]
-        for mask, members in self.groups:
-            y = self.values[members].flatten(1)[:, mask]
-            whitened = (y @ _observed_inverse(covariance, mask) * y).sum(dim=1)
-            squares.append(whitened.max().item() / max(1, y.shape[1]))
-        return max(squares) ** 0.5
-
-    def draw(self, mean: Tensor, covariance: Tensor, seed: int | None) -> Tensor:
-        """For each ``(draws, n, N, d)`` mean, one draw of that Gaussian given the observations."""
-        variances, modes = torch.linalg.eigh(covariance)
-        root = (modes * variances.clamp(min=0).sqrt()) @ modes.T
-        generator = make_generator(seed, "conditioning")
-        z = torch.randn(mean.shape, generator=generator, dtype=torch.float64).flatten(2)
-        return self.correct(mean + (z @ root).view(mean.shape), covariance)
+            # With R_oᵀ = QT, the observations fix the part of the white noise that Q spans.
+            basis, triangle = torch.linalg.qr(self.root[mask].T)
+            missed = misses[:, members][..., mask]
+            white = torch.linalg.solve_triangular(triangle, missed, upper=True, left=False)
+            explained = self.root @ basis
+            result[:, members] += white @ explained.T
+            variances[members] = (self.root - explained @ basis.T).square().sum(dim=1)
+            squares = white[0].square().sum(dim=1).max().item() / max(1, len(triangle))
+            surprise = max(surprise, squares**0.5)
+        moved = torch.where(self.observed, self.values, result.view_as(guesses))
+        return Correction(moved, variances.view_as(self.values) * ~self.observed, surprise)
 
 
-def _observed_inverse(covariance: Tensor, mask: Tensor) -> Tensor:
-    return torch.linalg.pinv(covariance[mask][:, mask], rtol=SINGULAR, hermitian=True)
+class Correction(NamedTuple):
+    """The moved guesses, the variances that remain, and how far the first guesses missed.
 
+    `surprise` is in standard deviations, as a root mean square over the worst sequence.
+    """
 
-def _gain(covariance: Tensor, mask: Tensor) -> Tensor:
-    return _observed_inverse(covariance, mask) @ covariance[mask]
+    guesses: Tensor
+    variances: Tensor
+    surprise: float
+
+    def warn_if_implausible(self) -> None:
+        if self.surprise > IMPLAUSIBLE:
+            warnings.warn(
+                f"The observations are {self.surprise:,.0f} standard deviations from what this law "
+                "makes, so the result may be wild. If they are rounded or noisy, pass noise=...",
+                stacklevel=4,
+            )
 
 
 def condition_gaussian(
@@ -148,21 +159,15 @@ def condition_gaussian(
     values, mask = as_observations(data, observed, (mean.shape[0], mean.shape[1]))
     # In units of each entry's own spread, a small channel is not mistaken for a singular one.
     spread = covariance.diagonal().sqrt()
-    spread = torch.where(spread > 0, spread, 1)
-    correlation, spread = covariance / torch.outer(spread, spread), spread.view(mean.shape)
-    regression = Regression((values - mean) / spread, mask)
-    if (surprise := regression.surprise(correlation)) > IMPLAUSIBLE:
-        warnings.warn(
-            f"The observations are {surprise:,.0f} standard deviations from what this process "
-            "makes, so the result may be wild. If they are rounded or noisy, pass noise=...",
-            stacklevel=3,
-        )
-    zeros = values.new_zeros(count("draws", draws), *values.shape)
-    centre, drawn = (
-        torch.where(mask, values, mean + spread * standard)
-        for standard in (
-            regression.correct(zeros[:1], correlation)[0],
-            regression.draw(zeros, correlation, seed),
-        )
-    )
-    return Posterior(drawn, centre, spread * regression.variances(correlation).sqrt(), True)
+    unit = torch.where(spread > 0, spread, 1)
+    correlation = covariance / torch.outer(unit, unit)
+    correlation.diagonal().fill_(1)
+    root, spread = covariance_root(*torch.linalg.eigh(correlation)), spread.view(mean.shape)
+    size = (draw_count("draws", draws, values.shape), *values.shape)
+    z = torch.randn(size, generator=make_generator(seed, "conditioning"), dtype=torch.float64)
+    # The first guess is the mean, and the others are draws of the prior.
+    guesses = torch.cat([torch.zeros_like(z[:1]), (z.flatten(2) @ root).view(size)])
+    found = Regression((values - mean) / unit.view(mean.shape), mask, root).given(guesses)
+    found.warn_if_implausible()
+    filled = torch.where(mask, values, mean + spread * found.guesses)
+    return Posterior(filled[1:], filled[0], spread * found.variances.sqrt(), True)

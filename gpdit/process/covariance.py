@@ -3,9 +3,13 @@
 from dataclasses import dataclass, replace
 
 import torch
+from scipy.linalg import lapack
 from torch import Tensor
 
-from gpdit.inputs import Array, as_tensor
+from gpdit.inputs import Array, as_constant
+
+# Up to this ratio between the spreads of two channels, the smaller keeps ten digits or so.
+GRADED = 1000
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,7 @@ class Factor:
     matrix: Tensor
     values: Tensor
     vectors: Tensor
+    singular: bool
 
     @property
     def root(self) -> Tensor:
@@ -37,7 +42,7 @@ def spatial_factor(spatial_cov: Array) -> Factor:
 
 def covariance_factor(name: str, covariance: Array) -> Factor:
     """Diagonalise a matrix, and refuse one that is no covariance."""
-    given = as_tensor(name, covariance).detach().cpu()
+    given = as_constant(name, covariance)
     if given.ndim != 2 or given.shape[0] != given.shape[1] or len(given) == 0:
         raise ValueError(
             f"{name} has shape {tuple(given.shape)}. Pass a square matrix, "
@@ -63,4 +68,22 @@ def covariance_factor(name: str, covariance: Array) -> Factor:
             f"{name} is not positive semidefinite: it has the eigenvalue {values[0]:.3g}, "
             "a negative variance. Pass a covariance matrix, such as G.T @ G for any G."
         )
-    return Factor(matrix, values.clamp(min=0), vectors)
+    if (spread := matrix.diagonal().abs().sqrt()).max() <= GRADED * spread.min():
+        return Factor(matrix, values.clamp(min=0), vectors, is_singular(values))
+    return _graded_factor(matrix, (correlation + correlation.T) / 2, spread)
+
+
+def _graded_factor(matrix: Tensor, correlation: Tensor, spread: Tensor) -> Factor:
+    """`eigh` loses a small channel in the rounding of a large one. Jacobi's method does not.
+
+    It finds the singular values of a matrix with scaled columns each to its own precision.
+    """
+    variances, modes = torch.linalg.eigh(correlation)
+    root = variances.clamp(min=0).sqrt()[:, None] * modes.T * spread
+    # The options keep every singular value however small, and skip the left vectors.
+    singular, _, right, scaling, _, failed = lapack.dgejsv(root.numpy(), joba=0, jobu=3, jobr=0)
+    if failed:
+        raise ValueError("The covariance could not be diagonalised. Rescale its channels.")
+    values = torch.from_numpy(singular * scaling[0] / scaling[1]).square()
+    vectors = torch.from_numpy(right).flip(1).contiguous()
+    return Factor(matrix, values.flip(0), vectors, is_singular(variances))

@@ -3,10 +3,19 @@
 import torch
 from torch import Tensor
 
+from gpdit.diffusion.horizon import Extent
 from gpdit.diffusion.schedule import batch_times, signal_and_noise
 from gpdit.diffusion.score import cast_like
 from gpdit.diffusion.units import Normalisation
-from gpdit.inputs import Array, as_sequences, as_tensor, check_dense_size, count
+from gpdit.inputs import (
+    Array,
+    as_constant,
+    as_sequences,
+    as_tensor,
+    check_dense_size,
+    count,
+    draw_count,
+)
 from gpdit.process.covariance import covariance_factor
 from gpdit.randomness import make_generator
 
@@ -26,18 +35,21 @@ class DenseGaussian:
         factor = covariance_factor("covariance", given)
         self.covariance, self._variances, self._modes = factor.matrix, factor.values, factor.vectors
         self.shape = (count("length", length), len(given) // length)
-        self.mean = torch.zeros(self.shape) if mean is None else as_tensor("mean", mean)
+        self.mean = torch.zeros(self.shape) if mean is None else as_constant("mean", mean)
         if len(given) % length or self.mean.shape != self.shape:
             raise ValueError(
                 f"covariance has {len(given)} rows, and mean the shape {tuple(self.mean.shape)}. "
                 f"With length={length} and d channels, pass {length}*d rows and ({length}, d)."
             )
-        self.mean = self.mean.detach().cpu().double()
+        self.mean = self.mean.double()
+        variances = self.covariance.diagonal().view(self.shape)
+        self.extent = Extent.of(self._variances, self.mean, variances)
 
     def sample(self, n: int, seed: int | None = None) -> Tensor:
         """Draw `n` clean sequences."""
         generator, size = make_generator(seed, "process"), len(self.covariance)
-        z = torch.randn(count("n", n), size, generator=generator, dtype=torch.float64)
+        n = draw_count("n", n, self.shape)
+        z = torch.randn(n, size, generator=generator, dtype=torch.float64)
         centred = z @ (self._modes * self._variances.sqrt()) @ self._modes.T
         return centred.view(-1, *self.shape) + self.mean
 

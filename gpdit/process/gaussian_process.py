@@ -7,16 +7,18 @@ import torch
 from torch import Tensor
 
 from gpdit.devices import Constant
+from gpdit.diffusion.horizon import Extent
 from gpdit.diffusion.schedule import as_times, batch_times, signal_and_noise
 from gpdit.diffusion.score import cast_like
 from gpdit.diffusion.units import Normalisation
 from gpdit.inputs import (
     MAX_DENSE_SIZE,
     Array,
+    as_constant,
     as_sequences,
-    as_tensor,
     check_dense_size,
     count,
+    draw_count,
     found,
     one_of,
     positive,
@@ -24,7 +26,7 @@ from gpdit.inputs import (
 )
 from gpdit.process.circulant import Circulant, NoEmbedding
 from gpdit.process.conditioning import Posterior, condition_gaussian
-from gpdit.process.covariance import is_singular, spatial_factor
+from gpdit.process.covariance import spatial_factor
 from gpdit.process.kernels import (
     UNIT_VARIANCE,
     LagFunction,
@@ -95,17 +97,16 @@ class GaussianProcess:
             self._modes = Modes(self.temporal_cov)
         self._channel_variances = Constant(self._spatial.values)
         self._channel_modes = Constant(self._spatial.vectors)
-        self._spatial_singular = is_singular(self._spatial.values)
         self.spatial_cov = self._spatial.matrix
         self.channels = len(self.spatial_cov)
         self.shape = (self.length, self.channels)
-        given = torch.zeros(self.shape) if mean is None else as_tensor("mean", mean)
+        given = torch.zeros(self.shape) if mean is None else as_constant("mean", mean)
         if given.shape != self.shape:
             raise ValueError(
                 f"mean has shape {tuple(given.shape)}. Pass one row a frame and one column a "
                 f"channel: shape {self.shape}."
             )
-        self.mean = given.detach().to("cpu", torch.float64, copy=True)
+        self.mean = given.to(torch.float64, copy=True)
         self._mean = Constant(self.mean)
 
     @cached_property
@@ -123,7 +124,7 @@ class GaussianProcess:
         The square roots are the symmetric ones, so a draw does not depend on eigenvector signs.
         """
         generator = make_generator(seed, "process")
-        n = count("n", n)
+        n = draw_count("n", n, self.shape)
         if circulant := self._circulant:
             size = (n, self.channels, circulant.size)
             z = torch.randn(size, generator=generator, dtype=torch.float64)
@@ -186,6 +187,12 @@ class GaussianProcess:
             covariance.diagonal().add_(positive("noise", noise) ** 2)
         return condition_gaussian(self.mean, covariance, data, observed, draws, seed)
 
+    @cached_property
+    def extent(self) -> Extent:
+        """How far the law is from white noise, by which `gpdit.sample` chooses its horizon."""
+        frames = (self._circulant or self._modes).variances.value.max().clamp(max=self.length)
+        return Extent.of(frames * self._spatial.values, self.mean, self.spatial_cov.diagonal())
+
     def standardised(self, normalisation: Normalisation) -> "GaussianProcess":
         """The law of these sequences in the units of a trained model."""
         mean, scale = normalisation.standardise(self.mean), normalisation.scale
@@ -209,7 +216,7 @@ class GaussianProcess:
     def _system(self, x: Tensor, t: Array, frames: Modes | Circulant) -> tuple[Tensor, Tensor]:
         """x − αμ as ``(batch, d, N)`` in the modes of Σ, and the variances at time `t`."""
         times = batch_times(t, x)
-        if (frames.singular or self._spatial_singular) and found(times == 0):
+        if (frames.singular or self._spatial.singular) and found(times == 0):
             culprit = "the kernel's matrix" if frames.singular else "spatial_cov"
             raise ValueError(
                 f"t=0 has no density or score, because {culprit} is singular to rounding. "

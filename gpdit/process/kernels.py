@@ -11,10 +11,10 @@ from functools import reduce
 from typing import Any
 
 import torch
-from scipy import special
 from torch import Tensor
 
-from gpdit.inputs import Array, as_tensor, count, positive, real
+from gpdit.inputs import Array, as_constant, as_tensor, count, positive, real
+from gpdit.process.bessel import matern_curve
 from gpdit.process.positions import embedding_radius
 
 MAX_MATERN_NU = 50
@@ -54,8 +54,10 @@ class Kernel(Combinable):
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            check = count if field.type is int else positive
-            object.__setattr__(self, field.name, check(field.name, getattr(self, field.name)))
+            check, value = count if field.type is int else positive, getattr(self, field.name)
+            if isinstance(value, Tensor) and value.requires_grad:
+                value = as_constant(field.name, value)
+            object.__setattr__(self, field.name, check(field.name, value))
 
     def __call__(self, lag: Array) -> Tensor:
         return self._correlation(as_tensor("lag", lag).double().abs())
@@ -83,7 +85,10 @@ class PoweredExponential(Kernel):
             )
 
     def _correlation(self, lag: Tensor) -> Tensor:
-        return torch.exp(-(self._distance(lag) ** self.nu) / self.ell)
+        distance = self._distance(lag)
+        # Below ν = 1 the slope at 0 is infinite on both sides, and autograd would make NaN of it.
+        power = (distance.where(distance > 0, 1) ** self.nu).where(distance > 0, 0)
+        return torch.exp(-power / self.ell)
 
     def _distance(self, lag: Tensor) -> Tensor:
         return lag
@@ -116,12 +121,7 @@ class Matern(Kernel):
             )
 
     def _correlation(self, lag: Tensor) -> Tensor:
-        z = math.sqrt(2 * self.nu) * lag / self.ell
-        bessel = torch.as_tensor(special.kv(self.nu, z.detach().cpu().numpy())).to(z)
-        log_constant = (1 - self.nu) * math.log(2) - math.lgamma(self.nu)
-        value = torch.exp(log_constant + self.nu * z.log() + bessel.log())
-        # The Bessel function is infinite only at and next to z = 0, where γ is 1.
-        return torch.where(bessel.isinf(), 1.0, value)
+        return matern_curve(math.sqrt(2 * self.nu) * lag / self.ell, self.nu)
 
 
 @dataclass(frozen=True)
@@ -152,7 +152,7 @@ class Tabulated(Combinable):
     has_every_lag = False
 
     def __init__(self, values: Array) -> None:
-        self.values = as_tensor("values", values).detach().cpu().double().flatten().clone()
+        self.values = as_constant("values", values).double().flatten().clone()
 
     def __repr__(self) -> str:
         return f"Tabulated({len(self.values)} lags)"
@@ -208,8 +208,13 @@ class _Function(Combinable):
         with warnings.catch_warnings():
             # NumPy 2 objects to how torch wraps its results, though nobody chose a tensor.
             warnings.filterwarnings("ignore", "__array_wrap__", DeprecationWarning)
-            values = [real(f"kernel({m:g})", self.function(m)) for m in lags.flatten()]
-        return lags.new_tensor(values).view(lags.shape)
+            values = [self._at(m) for m in lags.flatten()]
+        return torch.stack(values).to(lags).view(lags.shape)
+
+    def _at(self, lag: Tensor) -> Tensor:
+        name, value = f"kernel({lag.item():g})", self.function(lag)
+        number = real(name, value)
+        return value.double() if isinstance(value, Tensor) else lag.new_tensor(number)
 
 
 def as_kernel(kernel: LagFunction | float) -> Combinable:
@@ -228,6 +233,7 @@ def covariances(kernel: LagFunction, length: int) -> Tensor:
     if not callable(kernel):
         raise _no_function(kernel)
     values = as_kernel(kernel)(torch.arange(count("length", length), dtype=torch.float64))
+    values = as_constant("kernel", values)
     if values[0] <= 0:
         raise ValueError(
             f"kernel(0) is {values[0]:g}, but it is a variance. Pass a positive definite function."

@@ -1,15 +1,19 @@
 """Fill gaps and forecast with any score (Chapter 13)."""
 
+from collections import deque
+
 import torch
 from torch import Tensor
 
-from gpdit.diffusion import Score, sample
+from gpdit.diffusion import Score, time_grid
+from gpdit.diffusion.samplers import flow, warn_of_few_steps
 from gpdit.diffusion.schedule import HORIZON, T0, as_times, clean_from_score, signal_and_noise
 from gpdit.diffusion.score import evaluate
 from gpdit.diffusion.units import units_of
-from gpdit.inputs import Array, count
+from gpdit.inputs import Array, draw_count, positive
 from gpdit.probes.jacobian import mean_jacobian
-from gpdit.process.conditioning import Posterior, Regression, as_observations
+from gpdit.process.conditioning import Posterior, Regression, as_observations, covariance_root
+from gpdit.randomness import make_generator
 
 JACOBIAN_POINTS = 4
 
@@ -21,51 +25,89 @@ def impute(
     draws: int = 100,
     steps: int = 30,
     seed: int | None = None,
+    noise: float | None = None,
 ) -> Posterior:
     """Draw the missing entries of `data`, given the rest. A forecast is a missing tail.
 
     At each step of the sampler, the score's guess of the clean sequence is moved onto the
     observations by a regression, whose covariance comes from the score's own mean Jacobian. That
     is exact for a Gaussian score, up to the sampler's steps, and an approximation otherwise.
+    The Jacobian is taken along unconditional samples, so no sequence affects another's result.
 
     Args:
-        score: Any score that autograd can differentiate. A trained model takes and returns the
-            user's units. Any other score must be of data that is centred and of scale about 1.
+        score: Any score that autograd can differentiate. One with units, such as a trained
+            model, takes and returns the user's. Any other must be of data that is centred and of
+            scale about 1.
         data: ``(n, N, d)`` sequences, with Nd up to 4,096. Missing entries may hold anything.
         observed: True where an entry is known, of shape ``(N,)``, ``(N, d)`` or ``(n, N, d)``.
             None means wherever `data` is not NaN.
         draws: The completions of each sequence. A 95% interval takes at least 39.
         steps: The steps of the sampler.
         seed: Fixes the noise.
+        noise: As in `GaussianProcess.condition`. A smooth law needs it for rounded data.
     """
     values, mask = as_observations(data, observed, getattr(score, "shape", None))
     units = units_of(score, values.shape[2])
-    regression = Regression(units.standardise(values), mask)
-    shape = (count("draws", draws, least=2), *values.shape)
     _check_start(score, values)
+    draws = draw_count("draws", draws, values.shape, least=2)
+    errors = 0 if noise is None else (positive("noise", noise) / units.scale) ** 2
+    guide = _Guide(score, units.standardise(values), mask, errors * torch.ones_like(values[0]))
+    grid = time_grid(steps)
+    warn_of_few_steps(score, grid, "ode")
+    start = [_white(seed, "scouts", (JACOBIAN_POINTS, *values.shape[1:]))]
+    start.append(_white_for_each(seed, "start", draws, values).flatten(0, 1))
+    x = deque(flow(guide, torch.cat(start), grid), maxlen=1)[0][1]
+    drawn = units.restore(guide.draw(x, _white_for_each(seed, "last draw", draws, values)))
+    if bounds := getattr(score, "bounds", None):
+        drawn = bounds.respected(drawn)
+    drawn = torch.where(mask, values, drawn)
+    return Posterior(drawn, torch.where(mask, values, drawn.mean(0)), drawn.std(0) * ~mask, False)
 
-    def belief(x: Tensor, t: float) -> tuple[Tensor, Tensor]:
-        """Tweedie's mean of the clean sequences, and one covariance for them all."""
+
+class _Guide:
+    """A score of a few unguided scouts, followed by the draws of every sequence, guided."""
+
+    def __init__(self, score: Score, values: Tensor, mask: Tensor, errors: Tensor) -> None:
+        self.score, self.values, self.mask, self.errors = score, values, mask, errors.flatten()
+
+    def __call__(self, x: Tensor, t: float | Tensor) -> Tensor:
         signal, noise = signal_and_noise(as_times(t))
-        points = x[torch.linspace(0, len(x) - 1, JACOBIAN_POINTS).long()]
-        jacobian = mean_jacobian(score, points, t)
+        scouts, means, regression = self._belief(x, float(t))
+        clean = torch.cat([scouts, regression.given(means).guesses.flatten(0, 1)])
+        return (signal * clean - x) / noise**2
+
+    @torch.no_grad()
+    def draw(self, x: Tensor, z: Tensor) -> Tensor:
+        """Clean sequences, from the sampler's last `x` and fresh noise."""
+        _, means, regression = self._belief(x, T0)
+        regression.given(means).warn_if_implausible()
+        return regression.given(means + (z.flatten(2) @ regression.root).view_as(z)).guesses
+
+    def _belief(self, x: Tensor, t: float) -> tuple[Tensor, Tensor, Regression]:
+        """Tweedie's means of the scouts and of the draws, and one covariance for them all."""
+        signal, noise = signal_and_noise(as_times(t))
+        jacobian = mean_jacobian(self.score, x[:JACOBIAN_POINTS], t)
         slopes, modes = torch.linalg.eigh((jacobian + jacobian.T) / 2)
         # A network's error can make a variance negative. Its size then says how little we know.
         variances = (noise / signal) ** 2 * (1 + noise**2 * slopes)
         variances = variances.clamp(min=variances[0].abs())
-        mean = clean_from_score(evaluate(score, x, t), x, t)
-        return mean.view(shape), (modes * variances) @ modes.T
+        if self.errors.any():
+            covariance = (modes * variances) @ modes.T + torch.diag(self.errors)
+            variances, modes = torch.linalg.eigh(covariance)
+        regression = Regression(self.values, self.mask, covariance_root(variances, modes))
+        means = clean_from_score(evaluate(self.score, x, t), x, t)
+        draws = means[JACOBIAN_POINTS:].view(-1, *self.values.shape)
+        return means[:JACOBIAN_POINTS], draws, regression
 
-    def guided(x: Tensor, t: float | Tensor) -> Tensor:
-        signal, noise = signal_and_noise(as_times(t))
-        return (signal * regression.correct(*belief(x, float(t))).view_as(x) - x) / noise**2
 
-    size = (shape[0] * shape[1], *shape[2:])
-    x = sample(guided, size, steps, "ode", seed=seed, device="cpu", dtype=torch.float64)
-    with torch.no_grad():
-        drawn = regression.draw(*belief(x, T0), seed)
-    drawn = torch.where(mask, values, units.restore(drawn))
-    return Posterior(drawn, torch.where(mask, values, drawn.mean(0)), drawn.std(0) * ~mask, False)
+def _white(seed: int | None, purpose: str, shape: tuple[int, ...]) -> Tensor:
+    return torch.randn(shape, generator=make_generator(seed, purpose), dtype=torch.float64)
+
+
+def _white_for_each(seed: int | None, purpose: str, draws: int, like: Tensor) -> Tensor:
+    """``(draws, n, N, d)`` noise, in which a sequence's own does not depend on n."""
+    shape = (draws, *like.shape[1:])
+    return torch.stack([_white(seed, f"{purpose} {k}", shape) for k in range(len(like))], dim=1)
 
 
 def _check_start(score: Score, like: Tensor) -> None:

@@ -2,6 +2,7 @@
 
 from gpdit.diffusion import Normalisation
 from gpdit.training.autoencoding import load_autoencoder, save_autoencoder, train_autoencoder
+from gpdit.training.bounds import Bounds
 from gpdit.training.loading import load
 from gpdit.training.loop import train
 from gpdit.training.model import DiffusionModel, History
@@ -10,6 +11,7 @@ from gpdit.training.recipe import Recipe
 from gpdit.training.run import TrainingInterrupted
 
 __all__ = [
+    "Bounds",
     "DiffusionModel",
     "History",
     "Normalisation",

@@ -3,13 +3,13 @@
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from tqdm.auto import trange
 
 from gpdit.data.ball import as_clips
 from gpdit.devices import choose_device
 from gpdit.files import Folder
 from gpdit.inputs import Array, count, real
 from gpdit.models import Autoencoder
+from gpdit.progress import progress_bar
 from gpdit.randomness import make_generator
 from gpdit.training.recipe import Recipe
 from gpdit.training.storage import (
@@ -25,6 +25,7 @@ TRIPLES_A_BATCH = 24
 LATENT_NOISE = 0.08
 
 
+@torch.inference_mode(False)
 def train_autoencoder(
     clips: Array,
     steps: int = 3000,
@@ -50,10 +51,12 @@ def train_autoencoder(
         raise ValueError(f"straightening={straightening} would reward bends. Pass 0 or more.")
     device, recipe = choose_device(device), Recipe()
     autoencoder = Autoencoder(clips.shape[-1], seed=seed).to(device)
-    triples = clips.to(device, torch.float32).unfold(1, 3, 1).movedim(-1, 2)
+    triples = clips.float().to(device).unfold(1, 3, 1).movedim(-1, 2)
     generator = make_generator(seed, "autoencoder training", device)
     adam = torch.optim.Adam(autoencoder.parameters(), betas=(0.9, 0.99), fused=True)
-    for step in trange(1, steps + 1, desc="autoencoder", leave=False, disable=not progress):
+    for step in progress_bar(
+        progress, iterable=range(1, steps + 1), desc="autoencoder", leave=False
+    ):
         clip, start = (
             torch.randint(n, (TRIPLES_A_BATCH,), generator=generator, device=device)
             for n in triples.shape[:2]
@@ -76,7 +79,7 @@ def _losses(
     before, middle, after = latents.unbind(1)
     # Noise and bend are in units of the spread, or the encoder would escape them by scaling.
     spread = (middle.var(dim=0).mean() + 1e-12).sqrt()
-    noise = torch.randn(middle.shape, generator=generator, device=middle.device)
+    noise = torch.randn(middle.shape, generator=generator, device=middle.device, dtype=middle.dtype)
     logits = autoencoder.logits(middle + LATENT_NOISE * spread * noise)
     error = functional.binary_cross_entropy_with_logits(logits, triples[:, 1])
     return error, (before - 2 * middle + after).abs().mean() / spread
@@ -88,6 +91,7 @@ def save_autoencoder(autoencoder: Autoencoder, folder: Folder) -> None:
     write_folder(folder, config, autoencoder.state_dict())
 
 
+@torch.inference_mode(False)
 def load_autoencoder(folder: Folder, device: torch.device | str = "cpu") -> Autoencoder:
     """Open a folder written by `save_autoencoder`. Nothing in it is unpickled or run."""
     config, weights = read_folder(folder)

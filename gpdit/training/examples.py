@@ -46,6 +46,7 @@ class TrainingData:
     ) -> Self:
         examples = _examples(as_sequences("data", data), "context", context)
         n, length, channels = examples.clean.shape
+        recipe.check_batch(length)
         if (held_out_context is not None) != (held_out is not None and context is not None):
             raise ValueError(
                 "held_out_context is the context of held_out. Pass it if you pass both context "

@@ -10,10 +10,12 @@ from gpdit.diffusion import Normalisation
 from gpdit.files import Folder
 from gpdit.inputs import channel_names
 from gpdit.models.architectures import OWN, Architecture, resolve
+from gpdit.training.bounds import Bounds
 from gpdit.training.model import DiffusionModel, History
 from gpdit.training.storage import AUTOENCODER_ARCHITECTURE, CONFIG, damaged, read_folder
 
 
+@torch.inference_mode(False)
 def load(
     folder: Folder, device: torch.device | str = "cpu", *, architecture: Architecture | None = None
 ) -> DiffusionModel:
@@ -39,7 +41,7 @@ def load(
     except KeyError as error:
         raise damaged(folder, f"{CONFIG} lacks the entry {error}") from error
     except (TypeError, ValueError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200].rstrip(".")
+        cause = " ".join(str(error).split())[:300].rstrip(".")
         if architecture is not None:
             raise ValueError(
                 f"The {stored!r} model in {str(folder)!r} does not fit {name!r} ({cause}). Pass "
@@ -65,6 +67,10 @@ def _restored(
         architecture, shape, normalisation, config["options"], seed, context_channels
     )
     model.history = History(**config["history"])
+    if "bounds" in config:
+        model.bounds = Bounds(**config["bounds"])
+        if {len(entry) for entry in config["bounds"].values()} != {shape[1]}:
+            raise ValueError("bounds needs one entry a channel")
     if config.get("columns") is not None:
         model.columns = channel_names("columns", config["columns"], shape[1])
     for key in [key for key in weights if "/" in key]:

@@ -2,12 +2,13 @@
 
 import secrets
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
 import torch
 
-from gpdit.devices import Device, choose_device, has_float64
+from gpdit.devices import Device, choose_device, has_float64, naming_lack_of_memory
 from gpdit.files import Folder
 from gpdit.inputs import Array, channel_names, count
 from gpdit.models.architectures import Architecture
@@ -23,10 +24,12 @@ from gpdit.training.resuming import (
     stored_description,
 )
 from gpdit.training.run import Monitor, Run, usual_steps
-from gpdit.training.starting import DIT, GENTLE, continued_model, new_model
-from gpdit.training.storage import holds_model, prepare_folder
+from gpdit.training.starting import DIT, GENTLE, continued_model, new_model, warn_of_odd_scales
+from gpdit.training.storage import claimed, holds_model
 
 
+@torch.inference_mode(False)
+@naming_lack_of_memory()
 def train(
     data: Array,
     architecture: Architecture = DIT,
@@ -62,9 +65,10 @@ def train(
         steps: The most steps to take. None takes up to 3,000, or 300 for an unrolled
             network, and fewer for little data.
         standardise: Give each channel mean 0 and variance 1. See ``model.normalisation``.
-        seed: Fixes the split, the initial weights and the noise.
+        seed: Fixes the split, the initial weights and the noise, on one kind of device.
         device: None takes CUDA if there is one, and otherwise the CPU.
-        out: A folder to save the model in. Until the run ends, it also holds a checkpoint.
+        out: A folder to save the model in. Until the run ends, it also holds a checkpoint, and
+            no other run may write to it.
         held_out: Sequences to check on, which share no frame with `data`. All of `data` is then
             trained on, and its sequences may overlap.
         recipe: A `Recipe`, for the rate, the batch and early stopping.
@@ -72,7 +76,7 @@ def train(
         snapshots: Steps whose weights to keep and save too, for ``model.at_step``. Step 0 is the
             untrained network. Steps after an early stop are not reached.
         monitor: Called with the step and the model so far at each held-out check.
-        progress: Whether to show a progress bar.
+        progress: Whether to show a progress bar, in a terminal or a notebook.
         columns: The names of the channels, which are saved with the model.
         resume: Continue the run in `out`, which must have had the same data and settings. A
             finished run is returned as it is, and with nothing in `out` a new one starts.
@@ -100,12 +104,14 @@ def train(
         model = continued_model(start, given, architecture, options or {})
     _place(model, recipe, device, columns)
     _write_settings(model, given, recipe, standardise, steps, snapshots, seed)
-    if finished := _open_folder(out, model, earlier, resume):
-        return finished
-    # No rank may write before all have read.
-    ranks.wait()
-    run = Run(model, given, recipe, used_seed, ranks, earlier)
-    run.finish(out if ranks.first else None, monitor, progress and ranks.first)
+    warn_of_odd_scales(model, given)
+    ours = out if ranks.first else None
+    with nullcontext() if ours is None else claimed(ours):
+        if resume and out is not None and (finished := _finished_run(out, model, earlier)):
+            return finished
+        # No rank may write before all have read.
+        ranks.wait()
+        Run(model, given, recipe, used_seed, ranks, earlier).finish(ours, monitor, progress)
     return model
 
 
@@ -156,18 +162,15 @@ def _write_settings(
     }
 
 
-def _open_folder(
-    out: Folder | None, model: DiffusionModel, earlier: Checkpoint | None, resume: bool
+def _finished_run(
+    out: Folder, model: DiffusionModel, earlier: Checkpoint | None
 ) -> DiffusionModel | None:
-    """Check that the run may go on in `out`. If it has finished there, return its model."""
-    if out is None:
-        return None
+    """Check that the run in `out` is this one. If it has finished, return its model."""
     if earlier is not None:
         require_same_run(earlier.run, model, out)
-    elif resume and holds_model(out):
+    elif holds_model(out):
         require_same_run(stored_description(out), model, out)
         return load(out, model.first_weight.device, architecture=type(model.network))
-    prepare_folder(out)
     return None
 
 

@@ -13,9 +13,19 @@ from gpdit.diffusion import Normalisation, sample
 from gpdit.diffusion.schedule import T0, batch_times, clean_from_score, score_from_v
 from gpdit.diffusion.score import cast_like
 from gpdit.files import Folder
-from gpdit.inputs import Array, as_context, as_sequences, channel_names, count, found, one_for_each
+from gpdit.inputs import (
+    Array,
+    as_context,
+    as_sequences,
+    channel_names,
+    count,
+    draw_count,
+    found,
+    one_for_each,
+)
 from gpdit.models.architectures import OWN, Architecture, build, resolve
 from gpdit.process import GaussianProcess
+from gpdit.training.bounds import Bounds
 from gpdit.training.objective import predict
 from gpdit.training.storage import write_folder
 
@@ -61,6 +71,7 @@ class DiffusionModel(nn.Module):
         shape: ``(N, d)``.
         columns: The d names of the channels, or None. Set them, and they are saved too.
         options: The keywords that build the network again.
+        bounds: The `Bounds` that samples respect. Set it to None for samples as they come.
         context_channels: k, if it was trained with an ``(n, N, k)`` context, and otherwise 0.
     """
 
@@ -87,6 +98,7 @@ class DiffusionModel(nn.Module):
         self.shape = shape
         self.normalisation = normalisation
         self.columns: Sequence[str] | None = None
+        self.bounds: Bounds | None = None
         self.history = History()
         self.snapshots: dict[int, dict[str, Tensor]] = {}
         self.requires_grad_(False).eval()
@@ -154,11 +166,14 @@ class DiffusionModel(nn.Module):
         that of `given`.
         """
         score = self if context is None else self.given(context)
-        drawn = sample(score, (count("n", n), *self.shape), steps, method, seed=seed)
+        drawn = sample(
+            score, (draw_count("n", n, self.shape), *self.shape), steps, method, seed=seed
+        )
         if denoise:
             with torch.no_grad():
                 drawn = clean_from_score(score(drawn, T0), drawn, T0)
-        return self.normalisation.restore(drawn.cpu())
+        drawn = self.normalisation.restore(drawn.cpu())
+        return self.bounds.respected(drawn) if self.bounds else drawn
 
     def at_step(self, step: int) -> "DiffusionModel":
         """The model as it was at `step`, which is one of the `snapshots` passed to `train`."""
@@ -204,6 +219,8 @@ class DiffusionModel(nn.Module):
             config["weights_seed"] = self.weights_seed
         if self.context_channels:
             config["context_channels"] = self.context_channels
+        if self.bounds is not None:
+            config["bounds"] = asdict(self.bounds)
         if self.columns is not None:
             config["columns"] = channel_names("columns", self.columns, self.shape[1])
         return config

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gpdit.inputs import count, positive
 
 MOST_HELD_OUT = 1000
+MOST_FRAMES_A_BATCH = 2**21
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +16,7 @@ class Recipe:
     Args:
         learning_rate: The peak rate. It warms up briefly, then falls linearly to zero.
         batch_size: Distinct sequences a step; each is noised twice. None fills about 1,024
-            frames, or 4,096 for an unrolled network.
+            frames, or 4,096 for an unrolled network. The limit is 2²¹ frames.
         held_out: The share of the sequences, up to 1,000 of them, that is kept from training.
         early_stopping: Return the latest weights whose held-out loss is within one standard
             error of the lowest, and stop once the later half of the run so far has had none.
@@ -46,6 +47,10 @@ class Recipe:
 
     def held_out_count(self, n: int) -> int:
         return min(math.ceil(self.held_out * n), MOST_HELD_OUT, n - 1)
+
+    def check_batch(self, length: int) -> None:
+        if self.batch_size is not None:
+            count("batch_size", self.batch_size, most=max(4, MOST_FRAMES_A_BATCH // length))
 
     def rate(self, step: int, steps: int) -> float:
         """The learning rate of step 1, …, `steps`."""

@@ -15,11 +15,10 @@ from gpdit.training.checks import HeldOutChecks
 from gpdit.training.model import DiffusionModel, History
 from gpdit.training.optimiser import Optimiser
 from gpdit.training.recipe import Recipe
-from gpdit.training.storage import named_digest, read_folder
+from gpdit.training.storage import CHECKPOINT, named_digest, read_folder
 
 FORMAT = "gpdit-checkpoint"
 FORMAT_VERSION = 1
-CHECKPOINT = "checkpoint.safetensors"
 CHECKSUMS = {
     "data_sha256": "other data",
     "context_sha256": "another context",

@@ -1,17 +1,17 @@
 """A run from its first step to its saved model, however it ends (Chapter 6)."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from tqdm.auto import tqdm
-
 from gpdit.files import Folder
+from gpdit.progress import progress_bar
 from gpdit.randomness import make_generator
 from gpdit.ranks import Ranks
 from gpdit.training.checks import Diverged, HeldOutChecks
 from gpdit.training.examples import TrainingData
-from gpdit.training.model import DiffusionModel
+from gpdit.training.model import DiffusionModel, History
 from gpdit.training.optimiser import Optimiser
 from gpdit.training.recipe import Recipe, default_steps
 from gpdit.training.resuming import Checkpoint, checkpoint_path, description
@@ -23,10 +23,27 @@ Monitor = Callable[[int, DiffusionModel], object]
 class TrainingInterrupted(KeyboardInterrupt):
     """Ctrl-C during `train`. Its `model` is the best one so far."""
 
+    model: DiffusionModel
+
     def __init__(self, message: str, model: DiffusionModel) -> None:
         super().__init__(message)
-        self.model = model
-        self.add_note("In a notebook, sys.last_value.model is now the best model so far.")
+        _attach(self, model)
+
+
+def _attach(error: BaseException, model: DiffusionModel) -> None:
+    vars(error)["model"] = model
+    error.add_note("In a notebook, sys.last_value.model is now the best model so far.")
+
+
+def _warn_if_no_better(history: History) -> None:
+    if history.chosen_step == 0 or history.chosen_loss > history.held_out_loss[0]:
+        warnings.warn(
+            f"Training did not lower the held-out loss. It was {history.held_out_loss[0]:.4g}, "
+            f"and the model, of step {history.chosen_step:,}, has {history.chosen_loss:.4g}. A few "
+            "extreme sequences can do that, and so can too few sequences or steps. gpdit.diagnose "
+            "looks for heavy tails.",
+            stacklevel=7,
+        )
 
 
 def usual_steps(model: DiffusionModel, data: TrainingData) -> int:
@@ -86,8 +103,12 @@ class Run:
         """Train on from the model's last check, and yield the step of each new one."""
         model, steps, recipe = self.model, self.steps, self.recipe
         step = model.history.steps[-1] if model.history.steps else -1
-        with tqdm(
-            total=steps, initial=max(step, 0), desc="training", leave=False, disable=not progress
+        with progress_bar(
+            progress and self.checks.ranks.first,
+            total=steps,
+            initial=max(step, 0),
+            desc="training",
+            leave=False,
         ) as bar:
             while step < steps and not (recipe.early_stopping and self.checks.stalled()):
                 start = step + 1
@@ -107,15 +128,20 @@ class Run:
         """Choose and save the weights when the run ends: in time, by Ctrl-C or by diverging."""
         try:
             yield
+            if self.recipe.early_stopping:
+                self.checks.restore_best()
+            if out is not None:
+                self.model.save(out)
+                checkpoint_path(out).unlink()
         except KeyboardInterrupt:
             raise TrainingInterrupted(self._rescue(out, replace=True), self.model) from None
+        except OSError as error:
+            self._rescue(None, replace=False)
+            _attach(error, self.model)
+            raise
         except Diverged as error:
             raise Diverged(f"{error} {self._rescue(out, replace=False)}".strip()) from None
-        if self.recipe.early_stopping:
-            self.checks.restore_best()
-        if out is not None:
-            self.model.save(out)
-            checkpoint_path(out).unlink()
+        _warn_if_no_better(self.model.history)
 
     def _rescue(self, out: Folder | None, replace: bool) -> str:
         """Go back to the best weights of a run that was cut short, and say what is kept."""

@@ -1,9 +1,13 @@
 """The model with which a run begins: a new one, or a copy of an earlier one (Chapter 6)."""
 
+import warnings
 from typing import Any
+
+import torch
 
 from gpdit.diffusion import Normalisation
 from gpdit.models.architectures import Architecture, resolve
+from gpdit.training.bounds import Bounds
 from gpdit.training.examples import TrainingData
 from gpdit.training.model import DiffusionModel
 from gpdit.training.recipe import Recipe
@@ -15,6 +19,7 @@ class _Unchosen(str):
 
 
 DIT = _Unchosen("dit")
+FAR = 3
 # The usual rate would first shake trained weights far from where they are.
 GENTLE = Recipe(learning_rate=0.003)
 
@@ -28,7 +33,9 @@ def new_model(
 ) -> DiffusionModel:
     clean = data.examples.clean
     units = Normalisation.fit(clean) if standardise else Normalisation.identity(data.shape[1])
-    return DiffusionModel(architecture, data.shape, units, options, seed, data.context_channels)
+    model = DiffusionModel(architecture, data.shape, units, options, seed, data.context_channels)
+    model.bounds = Bounds.of(clean)
+    return model
 
 
 def continued_model(
@@ -53,8 +60,23 @@ def continued_model(
     weights = start.network.state_dict()
     model.network.load_state_dict(weights)
     model.architecture, model.columns = start.architecture, start.columns
+    model.bounds = Bounds.of(data.examples.clean)
     model.history.settings["start_sha256"] = named_digest(weights | vars(units))
     return model
+
+
+def warn_of_odd_scales(model: DiffusionModel, data: TrainingData) -> None:
+    """The schedule suits data of mean 0 and scale 1, which a network cannot make up for."""
+    frames, units = data.examples.clean.double().flatten(0, 1), model.normalisation
+    spread, mean = torch.std_mean(frames, dim=0, correction=0)
+    scale, offset = spread / units.scale, units.standardise(mean).abs()
+    for k in ((offset > FAR) | (scale > FAR) | (scale < 1 / FAR)).nonzero()[:1, 0].tolist():
+        warnings.warn(
+            f"Channel {k} of data is {mean[k]:.4g} ± {spread[k]:.3g}, but this model suits about "
+            f"{units.shift[k]:.4g} ± {units.scale[k]:.3g}, so its samples will have the wrong mean "
+            "or spread. Train with standardise=True and no start, and drop constant channels.",
+            stacklevel=5,
+        )
 
 
 def _listed(value: object, stored: object) -> object:

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +11,11 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from gpdit.files import Folder, writable_folder, write_atomically
+from gpdit.files import Folder, sole_writer, writable_folder, write_atomically
 
 FORMAT = "gpdit-model"
 FORMAT_VERSION = 1
+CHECKPOINT = "checkpoint.safetensors"
 WEIGHTS, CONFIG, NEXT_CONFIG = "weights.safetensors", "config.json", "config.next.json"
 # The one architecture whose folder holds no diffusion model.
 AUTOENCODER_ARCHITECTURE = "autoencoder"
@@ -42,9 +45,24 @@ def prepare_folder(folder: Folder) -> Path:
     return path
 
 
+@contextmanager
+def claimed(folder: Folder) -> Iterator[Path]:
+    """The prepared `folder`, with no other writer in it and none of a killed one's leavings."""
+    path = prepare_folder(folder)
+    with sole_writer(path):
+        for name in (WEIGHTS, NEXT_CONFIG, CHECKPOINT):
+            for partial in path.glob(f".{name}*.partial"):
+                partial.unlink()
+        yield path
+
+
 def write_folder(folder: Folder, config: dict[str, Any], weights: dict[str, Tensor]) -> None:
     """Write the model. Killed at any point, this leaves the old model or the new one."""
-    path = prepare_folder(folder)
+    with claimed(folder) as path:
+        _replace_model(path, config, weights)
+
+
+def _replace_model(path: Path, config: dict[str, Any], weights: dict[str, Tensor]) -> None:
     if (path / NEXT_CONFIG).exists() and (path / WEIGHTS).exists():
         # An earlier save was cut short, and its settings may be the only ones that fit.
         for name, found in _configs(path).items():
@@ -56,7 +74,11 @@ def write_folder(folder: Folder, config: dict[str, Any], weights: dict[str, Tens
     header = {"format": FORMAT, "format_version": FORMAT_VERSION}
     text = json.dumps(header | config | {"weights_sha256": _digest(payload)}, indent=1)
     write_atomically(path / NEXT_CONFIG, text.encode())
-    write_atomically(path / WEIGHTS, payload)
+    try:
+        write_atomically(path / WEIGHTS, payload)
+    except OSError:
+        (path / NEXT_CONFIG).unlink()
+        raise
     (path / NEXT_CONFIG).replace(path / CONFIG)
 
 

@@ -10,6 +10,7 @@ from gpdit.diffusion.schedule import T0, batch_times, is_before, signal_and_nois
 from gpdit.diffusion.score import cast_like
 from gpdit.inputs import Array, as_sequences, count, one_of, positive
 from gpdit.process import GaussianProcess
+from gpdit.process.gaussian_process import require_process
 from gpdit.unrolling.descent import METHODS, coefficients, descend, descent_bound, steps_needed
 from gpdit.unrolling.truncation import Window, choose_truncation
 
@@ -54,7 +55,8 @@ class UnrolledScore:
         t0: float = T0,
     ) -> None:
         self.tol = one_size(steps, tol)
-        self.gp = gp
+        require_process(gp)
+        self.gp, self.extent = gp, gp.extent
         self.method = one_of("method", method, METHODS)
         self.t0 = positive("t0", t0)
         self.truncation = choose_truncation(gp, window, self.tol, self.t0)

@@ -94,3 +94,22 @@ def test_any_dense_gaussian_can_be_conditioned():
     assert posterior.std.flatten().tolist() == pytest.approx([0, 2.75**0.5])
     with pytest.raises(ValueError, match=r"\(Nd, Nd\) covariance"):
         condition_gaussian([[1], [2]], np.eye(3), [[[3], [np.nan]]])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("ell", [16, 200, 5000])
+def test_intervals_on_a_smooth_kernel_cover_and_are_narrow(ell):
+    gp, frames = standard_process(32, 1, nu=2, ell=ell), np.arange(32)
+    x = gp.sample(500, seed=0)
+    for known in (abs(frames - 15.5) > 4, frames < 24, frames % 2 == 0):
+        posterior = gp.condition(x, known, draws=2, seed=1)
+        whitened = ((posterior.mean - x) / posterior.std)[:, ~known]
+        assert (whitened.abs() < 1.96).double().mean() > 0.93
+        # Where rounding sets the width, it errs on the wide side.
+        assert whitened.std() > 0.1
+
+
+def test_a_constant_channel_is_known_exactly():
+    gp = gpdit.GaussianProcess(gpdit.Matern(), 4, [[1, 0], [0, 0]], np.full((4, 2), 7.0))
+    posterior = gp.condition(gp.sample(1, seed=0), np.arange(4) < 2)
+    assert (posterior.draws[..., 1] == 7).all() and (posterior.std[..., 1] == 0).all()

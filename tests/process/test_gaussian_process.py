@@ -117,3 +117,15 @@ def test_bad_processes_are_refused(arguments, message):
 def test_wrong_types_are_named(arguments):
     with pytest.raises(TypeError, match=next(iter(arguments))):
         gpdit.GaussianProcess(KERNEL, **arguments)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_channels_of_very_different_scales_each_keep_their_digits(seed):
+    rng = np.random.default_rng(seed)
+    scales, correlation = 10 ** rng.uniform(-7, 7, 4), np.corrcoef(rng.normal(size=(4, 8)))
+    gp = gpdit.GaussianProcess(gpdit.Matern(), 1, correlation * np.outer(scales, scales))
+    x = gp.sample(20_000, seed=0)
+    white = x[:, 0].numpy() / scales
+    np.testing.assert_allclose(np.cov(white.T), correlation, atol=0.04)
+    expected = -np.linalg.solve(correlation, white[:5].T).T
+    np.testing.assert_allclose(gp.score(x[:5], 0.0)[:, 0].numpy() * scales, expected, rtol=1e-6)

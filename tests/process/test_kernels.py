@@ -109,3 +109,31 @@ def test_a_sum_works_on_long_sequences_and_a_negative_weight_is_refused():
     np.testing.assert_allclose(fft.score(x, 0.1), dense.score(x, 0.1), atol=1e-6)
     with pytest.raises(ValueError, match="above 0"):
         -1 * kernel
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        *(gpdit.Matern(nu, 4) for nu in (0.3, 0.5, 1, 1.5, 7.3)),
+        gpdit.PoweredExponential(0.5, 4),
+        gpdit.EmbeddedExponential(0.5, 4, length=8),
+        gpdit.RationalQuadratic() * gpdit.DampedOscillation() + (lambda m: torch.exp(-m)),
+    ],
+    ids=range(8),
+)
+def test_derivatives_in_the_lag_match_finite_differences(kernel):
+    lag = torch.tensor([0.0, -0.3, 1.0, 2.0, 9.0], dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(kernel, lag)
+    assert torch.autograd.gradgradcheck(kernel, lag[1:])
+
+
+def test_a_parameter_that_expects_a_gradient_is_warned_of():
+    one = torch.ones(1, 1, requires_grad=True)
+    for build in (
+        lambda: gpdit.Matern(ell=one.sum()),
+        lambda: gpdit.GaussianProcess(gpdit.Matern(), 1, one),
+        lambda: gpdit.GaussianProcess(gpdit.Matern(), 1, mean=one),
+        lambda: gpdit.GaussianProcess(lambda m: torch.exp(-m / one.sum()), 2),
+    ):
+        with pytest.warns(UserWarning, match="requires a gradient"):
+            build()

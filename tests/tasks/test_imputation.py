@@ -4,6 +4,7 @@ import torch
 
 import gpdit
 from gpdit.process import Posterior, standard_process
+from gpdit.tables import Table
 from gpdit.tasks import impute
 from gpdit.training import Normalisation
 
@@ -69,3 +70,30 @@ def test_a_score_that_the_horizon_does_not_suit_is_refused(mean, variance):
     gp = gpdit.GaussianProcess(gpdit.Matern(), 4, [[variance]], np.full((4, 1), mean))
     with pytest.raises(ValueError, match="Standardise the data"):
         impute(gp.score, gp.sample(1, seed=0), np.arange(4) < 2)
+
+
+def test_a_sequence_is_filled_alike_whatever_else_is_in_the_call():
+    model, observed = gpdit.pretrained("standard"), MASKS["tail"]
+    x = standard_process().sample(3, seed=0)
+    alone = impute(model, x[:1], observed, 4, 8, seed=0).draws
+    with pytest.warns(UserWarning, match="may be wild"):
+        among = impute(model, torch.cat([x, 100 * x]), observed, 4, 8, seed=0).draws
+    torch.testing.assert_close(among[:, :1], alone, rtol=0, atol=1e-3)
+
+
+def test_rounded_data_needs_noise_under_a_smooth_law():
+    gp, observed = standard_process(32, 1, nu=2, ell=16), MASKS["tail"]
+    x = gp.sample(4, seed=0).round(decimals=2)
+    with pytest.warns(UserWarning, match="pass noise="):
+        impute(gp.score, x, observed, 2, seed=0)
+    exact = gp.condition(x, observed, noise=0.003)
+    ours = impute(gp.score, x, observed, 2000, seed=0, noise=0.003)
+    assert ((ours.mean - exact.mean) / exact.std)[:, ~observed].abs().max() < 0.15
+    np.testing.assert_allclose(ours.std[:, ~observed], exact.std[:, ~observed], rtol=0.15)
+
+
+def test_a_table_is_told_how_to_pass_its_rows():
+    table = Table(("a",), torch.zeros(8, 1), np.arange(8), np.full(8, ""))
+    for call in (lambda: impute(standard_process(8, 1).score, table), lambda: gpdit.train(table)):
+        with pytest.raises(TypeError, match=r"table\.windows\(length\)"):
+            call()

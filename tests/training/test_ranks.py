@@ -93,11 +93,26 @@ def test_two_ranks_train_one_network_of_the_readers_own(tmp_path):
     assert not torch.equal(weights["sometimes.weight"], untrained["sometimes.weight"])
 
 
+# The command line, with a count of each rank's runs.
+COUNT = """
+import os, pathlib, sys
+from gpdit.cli import main
+from gpdit.experiments import runner
+run, made = runner._run, []
+runner._run = lambda *arguments: made.append(1) or run(*arguments)
+status = main(sys.argv[2:])
+pathlib.Path(sys.argv[1], f"made-{os.environ['RANK']}").write_text(str(len(made)))
+raise SystemExit(status)
+"""
+
+
 def test_two_ranks_share_the_runs_of_an_experiment(tmp_path):
     options = ["--scale=smoke", "--device=cpu", "--out", tmp_path / "two"]
-    done = torchrun("-m", "gpdit", "reproduce", "window", *options)
+    (tmp_path / "count.py").write_text(COUNT)
+    done = torchrun(tmp_path / "count.py", tmp_path, "reproduce", "window", *options)
     assert done.stdout.count("2 runs in") == 1
-    assert "1/1" in done.stderr
+    assert {path.read_text() for path in tmp_path.glob("made-*")} == {"1"}
+    assert len(list(tmp_path.glob("made-*"))) == 2
     shared = Results.load(tmp_path / "two" / "window-smoke.json")
     alone = reproduce("window", "smoke", tmp_path / "one", "cpu", progress=False)
     assert shared.column("window") == alone.column("window")

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -69,12 +71,18 @@ def test_a_seed_fixes_the_model_and_the_data_is_left_alone():
     assert torch.equal(data, DATA)
 
 
-def test_the_smallest_run_works_even_under_no_grad(capsys):
+def test_the_smallest_run_works_even_under_no_grad():
     with torch.no_grad():
         model = gpdit.train([[[0]], [[3]]], steps=1, standardise=False)
     assert model.sample(3).shape == (3, 1, 1)
     assert model.normalisation.scale.tolist() == [1]
-    assert "training" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("terminal", [False, True])
+def test_a_progress_bar_shows_in_a_terminal_and_not_in_a_log(capsys, monkeypatch, terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    gpdit.train(DATA, steps=1)
+    assert ("training" in capsys.readouterr().err) == terminal
 
 
 def test_orthogonalise_keeps_singular_vectors_and_evens_singular_values():

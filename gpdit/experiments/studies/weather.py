@@ -1,6 +1,7 @@
 """The DiT against Gaussian baselines on New York's weather, tested on later dates (Chapter 13)."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -55,6 +56,8 @@ def skill(
 @dataclass(frozen=True, kw_only=True)
 class WeatherTrial:
     """Fit three models to the earlier dates, and fill gaps that are cut into the later ones."""
+
+    revisions: ClassVar[int] = 1
 
     seed: int = 0
     length: int = 32

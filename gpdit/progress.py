@@ -1,0 +1,10 @@
+"""Progress bars, for a terminal or a notebook."""
+
+from typing import Any
+
+from tqdm.auto import tqdm
+
+
+def progress_bar(wanted: bool, **settings: Any) -> "tqdm[Any]":
+    # None lets tqdm stay out of a file or a pipe.
+    return tqdm(disable=None if wanted else True, **settings)
