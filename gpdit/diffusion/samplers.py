@@ -22,7 +22,7 @@ from gpdit.randomness import make_generator
 States = Iterator[tuple[float, Tensor]]
 METHODS = ("sde", "ode", "adams")
 # Steps are judged on a mode of variance 1, and on the widest, which is taken to be 4 if unknown.
-USUAL_WIDEST, HARMFUL_SPREAD, ALWAYS_ENOUGH_STEPS = 4.0, 0.2, 500
+USUAL_WIDEST, HARMFUL_SPREAD, ALWAYS_ENOUGH_STEPS = 4.0, 0.1, 500
 
 
 def sample(

@@ -25,7 +25,7 @@ class ContextNetwork(Network):
             self.register_buffer("context_shift", 0 * ones)
             self.register_buffer("context_scale", ones)
 
-    def prepare_context(self, context: Tensor) -> None:
+    def prepare_context(self, data: Tensor, context: Tensor) -> None:
         spread, mean = torch.std_mean(context.flatten(0, 1), dim=0, correction=0)
         self.context_shift.copy_(mean)
         self.context_scale.copy_(spread.where(spread > 0, 1))

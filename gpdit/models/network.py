@@ -39,5 +39,5 @@ class Network(nn.Module):
     def prepare(self, data: Tensor) -> None:
         """Set what is better measured from the training sequences than learned by gradients."""
 
-    def prepare_context(self, context: Tensor) -> None:
-        """The same for their context, which a network gets in the user's units."""
+    def prepare_context(self, data: Tensor, context: Tensor) -> None:
+        """The same with their context, which comes in the user's units. It follows `prepare`."""

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from gpdit.diffusion.schedule import signal_and_noise
 from gpdit.inputs import check_dense_size, count
 from gpdit.models.context import ContextNetwork
-from gpdit.models.layers import check_weights, linear
+from gpdit.models.layers import check_weights
 from gpdit.process import GaussianProcess, Tabulated, lag_matrix
 
 # Adam moves every weight at about one pace. These factors let a spectrum travel many decades.
-SPECTRUM_PACE, SPATIAL_PACE, MEAN_PACE = 16.0, 2.0, 8.0
+SPECTRUM_PACE, SPATIAL_PACE = 16.0, 2.0
 MOST_ITERATIONS = 4096
 
 
@@ -20,8 +20,8 @@ class UnrolledNetwork(ContextNetwork):
     """Chebyshev's iteration for the score of a Gaussian process with a learned Γ and Σ.
 
     The kernel is a mixture of 2N cosines with positive weights, so it is always a covariance.
-    Training starts from white noise. The mean is that of the training sequences, plus a learned
-    linear function of each frame's context if there is one.
+    Training starts from white noise. The mean is that of the training sequences, plus a linear
+    regression on each frame's context if there is one.
 
     Args:
         length: N, the number of frames.
@@ -35,6 +35,7 @@ class UnrolledNetwork(ContextNetwork):
     frames_a_batch = 4096
     needs_full_precision = True
     mean: Tensor
+    slopes: Tensor
     usual_context: Tensor
 
     def __init__(
@@ -57,23 +58,27 @@ class UnrolledNetwork(ContextNetwork):
         self.log_spatial = nn.Parameter(torch.zeros(channels, channels, dtype=torch.float32))
         self.register_buffer("mean", torch.zeros(length, channels, dtype=torch.float32))
         if context_channels:
-            self.regression = linear(context_channels, channels)
+            self.register_buffer("slopes", self.mean.new_zeros(context_channels, channels))
             self.register_buffer("usual_context", self.mean.new_zeros(length, context_channels))
 
     def prepare(self, data: Tensor) -> None:
         self.mean.copy_(data.mean(dim=0))
 
-    def prepare_context(self, context: Tensor) -> None:
-        # A context that follows the frames, such as a clock, is already in `mean` on average.
-        super().prepare_context(context)
-        self.usual_context.copy_(self.standard_context(context).mean(dim=0))
+    def prepare_context(self, data: Tensor, context: Tensor) -> None:
+        super().prepare_context(data, context)
+        standard = self.standard_context(context)
+        # The part that all sequences share, such as a clock, is already in `mean`.
+        self.usual_context.copy_(standard.mean(dim=0))
+        unusual = (standard - self.usual_context).flatten(0, 1).double()
+        covariances = unusual.T @ (data - self.mean).flatten(0, 1).double() / len(unusual)
+        inverse = torch.linalg.pinv(unusual.T @ unusual / len(unusual), atol=1e-8, hermitian=True)
+        self.slopes.copy_(inverse @ covariances)
 
     def means(self, context: Tensor | None) -> Tensor:
         """μ, of shape ``(1 or batch, N, d)``."""
         if not self.context_channels:
             return self.mean[None]
-        unusual = self.standard_context(context) - self.usual_context
-        return self.mean + MEAN_PACE * self.regression(unusual)
+        return self.mean + (self.standard_context(context) - self.usual_context) @ self.slopes
 
     def process(self, context: Tensor | None = None) -> GaussianProcess:
         """The law whose score it computes, for a context of one sequence."""

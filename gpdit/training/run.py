@@ -72,7 +72,7 @@ class Run:
         if new := "start_sha256" not in settings:
             network.prepare(seen.clean)
             if model.context_channels:
-                network.prepare_context(seen.context)
+                network.prepare_context(*seen)
         ranks.share(list(network.state_dict().values()))
         self.checks = HeldOutChecks(model, seen, unseen, generator, ranks)
         self.optimiser = Optimiser(

@@ -21,7 +21,7 @@ def process(length, cov, mean=0.0, ell=4.0):
 FAR = {
     "large mean": process(8, [[100.0]], 1013),
     "large scale": process(8, [[1e4]]),
-    "one large channel": process(4, np.diag([1, 1e6])),
+    "one large channel": process(4, np.diag([1, 1e4])),
 }
 
 
@@ -75,5 +75,5 @@ def test_samples_have_about_their_spread_or_a_warning(steps, method):
     for score in (gp.score, lambda x, t: gp.score(x, t)):
         with warnings.catch_warnings(record=True, action="always") as said:
             drawn = gpdit.sample(score, (300, 32, 1), steps, method, seed=0)
-        assert abs(drawn.std() - 1) < 0.2 or "too few" in str(said[0].message)
-        assert steps < 20 or not said
+        assert abs(drawn.std() - 1) < 0.15 or "too few" in str(said[0].message)
+        assert steps < 50 or not said
