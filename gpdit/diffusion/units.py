@@ -12,7 +12,7 @@ from gpdit.diffusion.score import Score, evaluate
 from gpdit.inputs import Array, as_tensor
 
 # Fewer frames than this say too little of a score's units.
-LEAST_FRAMES = 32
+LEAST_FRAMES = 8
 
 
 class Rescalable(Protocol):
@@ -131,7 +131,8 @@ def warn_of_hidden_units(score: Score, clean: Tensor, earliest: float) -> None:
         return
     t = max(earliest, 0.1)
     as_given = _stein_misfit(score, add_noise(clean, t, seed=0), t)
-    if as_given > 0.3:
+    # The second term allows for chance, which few frames leave much of.
+    if as_given > 0.3 + 6 / clean[..., 0].numel() ** 0.5:
         standardised = add_noise((clean - mean) / spread, t, seed=0)
         if _stein_misfit(score, standardised, t) < as_given / 3:
             warnings.warn(

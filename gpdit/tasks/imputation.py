@@ -9,7 +9,7 @@ from gpdit.diffusion import Score, time_grid
 from gpdit.diffusion.samplers import flow, warn_of_few_steps
 from gpdit.diffusion.schedule import HORIZON, T0, as_times, clean_from_score, signal_and_noise
 from gpdit.diffusion.score import evaluate
-from gpdit.diffusion.units import units_of
+from gpdit.diffusion.units import units_of, warn_of_hidden_units
 from gpdit.inputs import Array, draw_count, positive
 from gpdit.probes.jacobian import mean_jacobian
 from gpdit.process.conditioning import Posterior, Regression, as_observations, covariance_root
@@ -49,6 +49,8 @@ def impute(
     values, mask = as_observations(data, observed, getattr(score, "shape", None))
     units = units_of(score, values.shape[2])
     _check_start(score, values)
+    usual = values.sum((0, 1)) / mask.sum((0, 1)).clamp(min=1)
+    warn_of_hidden_units(score, values.where(mask, usual), T0)
     draws = draw_count("draws", draws, values.shape, least=2)
     errors = 0 if noise is None else (positive("noise", noise) / units.scale) ** 2
     guide = _Guide(score, units.standardise(values), mask, errors * torch.ones_like(values[0]))

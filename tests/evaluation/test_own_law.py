@@ -126,6 +126,14 @@ def test_a_wrapper_that_hides_its_units_is_warned_of(mean, variance):
         gpdit.score_error(hidden, gp, n=4)
 
 
+def test_probes_and_imputation_warn_of_hidden_units_too():
+    hidden, x = standard_process(16, 2).score, 5 + 4 * standard_process(16, 2).sample(8, seed=0)
+    with pytest.warns(UserWarning, match="with_units"):
+        probes.jacobian_probe(hidden, x)
+    with pytest.warns(UserWarning, match="with_units"):
+        tasks.impute(hidden, x, np.arange(16) < 12, draws=2)
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_score_in_the_users_units_is_not_warned_of_even_if_it_is_poor():
     for score in (
