@@ -13,7 +13,7 @@ from gpdit.tables.numbers import spread_sample
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
 DATE = re.compile(
-    rf"\d+[-/.]\d+[-/.]\d|^\d{{4}}[-/]\d\d$|^\d\d?/\d{{4}}$|\d:\d\d|\b{MONTH}\W+\d", re.IGNORECASE
+    rf"\d[-/.]\d+[-/.]\d|^\d{{4}}[-/]\d\d$|^\d\d?/\d{{4}}$|\d:\d\d|\b{MONTH}\W+\d", re.IGNORECASE
 )
 COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
 ZONE = r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d(?::?\d\d)?)$"

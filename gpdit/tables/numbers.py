@@ -10,10 +10,12 @@ from gpdit.tables.messages import listed, option, quoted
 
 MISSING = {"", "-", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "None"}
 GROUPING = {".": ", '’\u00a0\u202f", ",": ". '’\u00a0\u202f"}
+# No two neighbouring parts match the same character, so a failed match takes linear time.
+# Possessive quantifiers are not needed for that, and Python 3.11.2 gets them wrong.
 SPELLINGS = {
     mark: re.compile(
-        rf"[-+−]?+(?=[{mark}]?+\d)(?:\d*+|[1-9]\d?\d?(?:[{marks}]\d\d\d)++)"
-        rf"(?:[{mark}]\d*+)?+(?:[eE][-+]?+\d++)?+"
+        rf"[-+−]?(?=[{mark}]?\d)(?:\d*|[1-9]\d?\d?(?:[{marks}]\d\d\d)+)"
+        rf"(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
     )
     for mark, marks in GROUPING.items()
 }
