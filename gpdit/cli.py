@@ -68,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_table_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="a CSV or .npy file of up to 200 MB")
+    parser.add_argument("file", metavar="FILE", help="text, .xlsx, .parquet or .npy, up to 200 MB")
     group = parser.add_argument_group("reading the table")
     keywords: set[str] = set()
 
@@ -87,10 +87,11 @@ def _add_table_options(parser: argparse.ArgumentParser) -> None:
     add("--step", help="the time between rows, such as 15min, or 'any' (default: the median)")
     add("--missing", action="append", default=[], metavar="TEXT", help="a value that means a gap")
     add("--date-format", metavar="FORMAT", help="such as '%%d/%%m/%%Y %%H:%%M'")
-    add("--separator", metavar="CHARACTER", help="between cells; 'tab' for a tab")
+    add("--separator", metavar="CHARACTER", help="between cells; also 'tab' or 'space'")
     add("--decimal", metavar="MARK", help="the decimal mark, '.' or ','")
     add("--header-row", type=int, metavar="ROW", help="the row of names, from 1; 0 for none")
     add("--encoding", default="utf-8", help="that of the text (utf-8)")
+    add("--sheet", metavar="NAME", help="that of a workbook with several")
     about = f"make gaps of values over Z robust standard deviations out ({OUTLIER_SPREADS:g})"
     group.add_argument(
         "--drop-outliers", nargs="?", type=float, const=OUTLIER_SPREADS, metavar="Z", help=about

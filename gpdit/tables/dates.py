@@ -15,7 +15,13 @@ CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
 DATE = re.compile(
     rf"\d[-/.]\d+[-/.]\d|^\d{{4}}[-/]\d\d$|^\d\d?/\d{{4}}$|\d:\d\d|\b{MONTH}\W+\d", re.IGNORECASE
 )
+DAY = re.compile(r"\d[-/. ]\w+[-/. ]\d|^\d{8}$")
 COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
+# YYYYMM and YYYYMMDDHH, which a measurement could be by chance.
+COMPACT_MONTH = re.compile(r"(1[6-9]|2[01])\d\d(0[1-9]|1[0-2])")
+COMPACT_HOUR = re.compile(rf"{COMPACT_MONTH.pattern}(0[1-9]|[12]\d|3[01])([01]\d|2[0-4])")
+COMPACT_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+END_OF_DAY = re.compile(r"(?<![:+-])24(?=:00(?::00(?:\.0+)?)?(?![:.\d])|(?:00){0,2}$)")
 ZONE = r":\d\d(?:\.\d+)? ?(?:Z|[-+]\d\d(?::?\d\d)?)$"
 
 # pandas guesses neither two-digit years nor bare clock times, and not every "PM".
@@ -31,6 +37,19 @@ def mostly(pattern: re.Pattern[str], column: pd.Series, whole: bool = False) -> 
     return 2 * sum(map(bool, map(pattern.fullmatch if whole else pattern.search, cells))) > len(
         cells
     )
+
+
+def spelt_out(column: pd.Series) -> pd.Series:
+    """The cells as text, with no ".0" on whole numbers that a gap has made floats."""
+    if column.dtype == object:
+        return column
+    return column.astype(str).str.removesuffix(".0").astype(object).mask(column.isna(), "")
+
+
+def is_compact(column: pd.Series, *patterns: re.Pattern[str]) -> bool:
+    """Whether a column of numbers holds dates with nothing between their parts."""
+    sample = spelt_out(spread_sample(column))
+    return any(mostly(pattern, sample, whole=True) for pattern in patterns)
 
 
 def read_dates(column: pd.Series, date_format: str | None, notes: list[str]) -> pd.Series:
@@ -70,11 +89,13 @@ def read_dates(column: pd.Series, date_format: str | None, notes: list[str]) -> 
 def _likely_formats(column: pd.Series) -> list[str]:
     """The formats that fit the most cells of a sample. More than one means a doubt."""
     sample = spread_sample(column)
+    if is_compact(sample, COMPACT, COMPACT_MONTH, COMPACT_HOUR):
+        return [COMPACT_FORMATS[sample.str.len().mode()[0]]]
     if _parse(sample, "ISO8601").notna().mean() > 0.5:
         return ["ISO8601"]
     with warnings.catch_warnings(action="ignore"):
         guesses = [
-            guess_datetime_format(cell, dayfirst=day_first)
+            guess_datetime_format(cell.replace(" 24:00", " 00:00"), dayfirst=day_first)
             for cell, day_first in product(sample.iloc[::30], (True, False))
         ]
     # Nobody writes the year, the day and then the month.
@@ -85,7 +106,14 @@ def _likely_formats(column: pd.Series) -> list[str]:
 
 
 def _parse(column: pd.Series, form: str) -> pd.Series:
+    """NaT where a cell does not fit. 24:00, which pandas refuses, is the next midnight."""
     try:
-        return pd.to_datetime(column, format=form, errors="coerce", utc=True)
+        dates = pd.to_datetime(column, format=form, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise ValueError(f"{option('date_format', form)} is not a format: {error}.") from error
+    refused = column[dates.isna()]
+    late = refused[refused.str.contains(END_OF_DAY)].str.replace(END_OF_DAY, "00", regex=True)
+    if late.empty:
+        return dates
+    midnights = pd.to_datetime(late, format=form, errors="coerce", utc=True)
+    return dates.fillna(midnights + pd.Timedelta(days=1))

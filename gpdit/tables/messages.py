@@ -1,5 +1,6 @@
 """Phrases for messages that are read both in Python and on the command line."""
 
+import re
 import shlex
 from collections.abc import Iterable
 
@@ -13,7 +14,9 @@ def option(keyword: str, value: object = ...) -> str:
         return f"{keyword}= (--{flag})"
     if value is False:
         return f"{keyword}=False (--no-{flag})"
-    return f"{keyword}={value!r} (--{flag} {shlex.quote(str(value))})"
+    # argparse takes what starts with a dash for a flag, unless it is a plain number.
+    joint = "=" if re.fullmatch(r"-(?!\d*\.?\d+$).+", str(value)) else " "
+    return f"{keyword}={value!r} (--{flag}{joint}{shlex.quote(str(value))})"
 
 
 def quoted(text: object) -> str:

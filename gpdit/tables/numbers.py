@@ -32,22 +32,25 @@ def spread_sample(column: pd.Series) -> pd.Series:
 
 def read_numbers(
     cells: pd.DataFrame,
-    separator: str,
+    separator: str | None,
     decimal: str | None,
     missing: Sequence[str],
     notes: list[str],
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The columns that are mostly numbers, and the faults that matter if a column is used."""
+    """The columns that are mostly numbers, and the faults that matter if a column is used.
+
+    `separator` is None if the cells do not come from a text file.
+    """
     marks = [decimal] if decimal else list(SPELLINGS)
-    columns, fitting = {}, {}
-    for name in cells:
+    numbers = {n: without_codes(cells[n], missing) for n in cells if cells[n].dtype != object}
+    columns, fitting, faults = {}, {}, {}
+    for name in [name for name in cells if name not in numbers]:
         column = cells[name][~cells[name].isin([*MISSING, *missing])]
         if column.empty or spread_sample(column).map(is_number).mean() >= 0.5:
             columns[name] = column
             distinct = column.unique()
             fitting[name] = [m for m in marks if all(map(SPELLINGS[m].fullmatch, distinct))]
     proven = {found[0] for found in fitting.values() if len(found) == 1}
-    numbers, faults = {}, {}
     for name, column in columns.items():
         mark = (fitting[name] or marks)[0]
         if not fitting[name]:
@@ -61,21 +64,31 @@ def read_numbers(
             if len(proven) == 1:
                 (mark,) = proven
                 notes.append(f"The decimal mark of {quoted(name)} is taken to be {mark!r}.")
-            elif proven or separator != "," or marked.str.contains(",").any():
+            elif proven or separator not in (",", None) or marked.str.contains(",").any():
                 faults[name] = (
                     f"Row {marked.index[0]} has {quoted(marked.iloc[0])} in {quoted(name)}, whose "
                     f"mark may set off decimals or thousands. Pass {option('decimal', '.')} or "
                     f"{option('decimal', ',')}."
                 )
-        numbers[name] = _as_floats(column, mark)
-        codes = pd.Series([code for code in missing if SPELLINGS[mark].fullmatch(code)], dtype=str)
-        numbers[name] = numbers[name].mask(numbers[name].isin(_as_floats(codes, mark)))
+        numbers[name] = without_codes(_as_floats(column, mark), missing, mark)
     if not numbers:
+        split = f", or pass {option('separator')} if the rows are not split at {separator!r}"
         raise ValueError(
             f"No column holds numbers: they are {listed(cells)}. Remove any units from the "
-            f"cells, or pass {option('separator')} if the rows are not split at {separator!r}."
+            f"cells{split if separator else ''}."
         )
-    return pd.DataFrame(numbers, cells.index), faults
+    return pd.DataFrame({n: numbers[n] for n in cells if n in numbers}, cells.index), faults
+
+
+def without_codes(column: pd.Series, missing: Sequence[str], mark: str = ".") -> pd.Series:
+    """The numbers in float64, with NaN for the `missing`, spelt with a point or with `mark`."""
+    spelt = pd.Series([code for code in missing if SPELLINGS[mark].fullmatch(code)], dtype=object)
+    plain = [float(code) for code in missing if pd.notna(pd.to_numeric(code, errors="coerce"))]
+    # 999.9 is another number in float32.
+    with np.errstate(over="ignore"):
+        precision = np.float32 if column.dtype == np.float32 else np.float64
+        codes = np.array([*_as_floats(spelt, mark), *plain], precision)
+    return column.astype(float).mask(column.isin(codes))
 
 
 def _as_floats(column: pd.Series, mark: str) -> pd.Series:

@@ -6,20 +6,42 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gpdit.tables.dates import CLOCK, COMPACT, DATE, mostly
+from gpdit.tables.dates import (
+    CLOCK,
+    COMPACT,
+    COMPACT_HOUR,
+    COMPACT_MONTH,
+    DATE,
+    is_compact,
+    mostly,
+    spelt_out,
+)
+from gpdit.tables.header import without_comment_mark
 from gpdit.tables.messages import listed, option, quoted
+from gpdit.tables.table import STEP_TOLERANCE
 
 DATE_PARTS = ["year", "month", "day", "hour", "minute", "second"]
 CALENDAR = {*DATE_PARTS, "quarter", "season", "week", "weekday", "dayofweek", "day_of_week", "doy"}
 TIME_NAME = re.compile(r"(t|time|timestamp|date|datetime|epoch|frame|step)([\W_].*)?", re.I)
 SERIES_NAME = re.compile(r"(.*[\W_])?id|series|sequence|station|site|sensor|subject|trial", re.I)
+HOUR_NAME = re.compile(r"(hour|hr|hh|hhmm|time)([\W_].*)?", re.I)
+COUNTER_NAME = re.compile(
+    r"(.*[\W_])?(ts|\w{0,9}time\w{0,9}|unix|epoch|elapsed|ms|millis|s|secs?|seconds|minutes|days?"
+    r"|ticks?|year|index|idx|row|record|sample|n|no|id)|column 1|#|unnamed: 0",
+    re.I,
+)
+METER_NAME = re.compile(r"meter|wh\b|total|cum|energy|gas|water|volume|reading", re.I)
+RUNNING_TOTAL = "a running total"
 
 
-def resolve(keyword: str, wanted: str | Sequence[str], names: Sequence[str]) -> list[str]:
+def resolve(
+    keyword: str, wanted: str | int | Sequence[str | int], names: Sequence[str]
+) -> list[str]:
     """The columns that `wanted` names, in any letter case, one by one or with commas between."""
     found = []
-    for name in map(str, [wanted] if isinstance(wanted, str | int) else wanted):
-        folded = [other for other in names if other.casefold() == name.strip().casefold()]
+    for name in map(str, [wanted] if isinstance(wanted, str | int | np.integer) else wanted):
+        bare = without_comment_mark(name.strip()).casefold()
+        folded = [other for other in names if without_comment_mark(other).casefold() == bare]
         if name in names or len(folded) == 1:
             found.append(name if name in names else folded[0])
         elif "," in name:
@@ -35,15 +57,18 @@ def resolve(keyword: str, wanted: str | Sequence[str], names: Sequence[str]) -> 
 
 def find_time(cells: pd.DataFrame, numbers: pd.DataFrame, series: pd.Series) -> list[str]:
     """The columns that say when each row was taken: dates, else parts of dates, else a count."""
-    text = [name for name in cells if cells[name].dtype == object and varies(cells[name])]
+    varied = [name for name in cells if varies(cells[name])]
+    text = [name for name in varied if name not in numbers]
     dates = [
         name
-        for name in text
-        if (mostly(COMPACT, cells[name], True) if name in numbers else mostly(DATE, cells[name]))
+        for name in varied
+        if (mostly(DATE, cells[name]) if name in text else is_compact(cells[name], COMPACT))
     ]
     clocks = [name for name in dates if mostly(CLOCK, cells[name], whole=True)]
     if len(dates) > 1 and (len(dates), len(clocks)) != (2, 1):
         raise ValueError(f"{listed(dates)} all hold times. Choose one with {option('time')}.")
+    if len(dates) == 1 and not clocks:
+        return dates + _hours_of(cells[dates[0]], numbers.filter(varied), series)
     if dates:
         return sorted(dates, key=clocks.__contains__)
     numeric = [name for name in cells if name in numbers]
@@ -51,10 +76,12 @@ def find_time(cells: pd.DataFrame, numbers: pd.DataFrame, series: pd.Series) -> 
     if {"year", "month"} <= {name.casefold() for name in parts}:
         return parts
     named = [name for name in cells if TIME_NAME.fullmatch(name)]
+    one_way = [name for name in numeric if _runs_one_way(numbers[name], series)]
     guesses = (
-        [name for name in named if name in numbers and _runs_one_way(numbers[name], series)]
-        or [name for name in named if name in text and name not in numbers]
-        or [name for name in numeric if counts(numbers[name], series)]
+        [name for name in named if name in one_way and not _is_meter(name, numbers[name], series)]
+        or [name for name in named if name in text]
+        or [name for name in one_way if is_compact(cells[name], COMPACT_MONTH, COMPACT_HOUR)]
+        or [name for name in numeric if _keeps_time(name, numbers[name], series)]
     )
     return guesses[:1]
 
@@ -101,8 +128,10 @@ def why_not_a_channel(name: str, numbers: pd.DataFrame, series: pd.Series) -> st
         return "constant" if column.count() else "empty"
     if name.casefold() in CALENDAR and _is_whole(column):
         return "part of a date"
-    if counts(column, series) or counts(column, series * 0):
+    if any(_keeps_time(name, column, groups) for groups in (series, series * 0)):
         return "a count of rows or of time"
+    if counts(column, series) or counts(column, series * 0):
+        return RUNNING_TOTAL
     if _named_as_identifier(name, numbers):
         return "an identifier"
     if not column.groupby(series).diff().abs().max() and series.any():
@@ -120,8 +149,38 @@ def counts(column: pd.Series, series: pd.Series) -> bool:
     steps = column.groupby(series).diff().dropna()
     if len(steps) > 20 and (steps > 0).all() and _is_whole(column):
         return True
+    return _are_even(steps, 1e-3)
+
+
+def _are_even(steps: pd.Series, tolerance: float) -> bool:
     step = steps.median() if len(steps) > 2 else 0
-    return bool(step and ((steps / step - 1).abs() < 1e-3).mean() > 0.8)
+    return bool(step and ((steps / step - 1).abs() < tolerance).mean() > 0.8)
+
+
+def _keeps_time(name: str, column: pd.Series, series: pd.Series) -> bool:
+    """Whether a column counts rows or time. A meter rises too, but by what was used."""
+    if not counts(column, series) or _is_meter(name, column, series):
+        return False
+    steps = column.groupby(series).diff().dropna()
+    skips_rows = (steps == steps.min()).mean() > 0.6
+    # Seconds since 1970, or thousandths, millionths or billionths of them.
+    is_epoch = any(column.dropna().between(1e9 * 1000**k, 2e9 * 1000**k).all() for k in range(4))
+    named = COUNTER_NAME.fullmatch(name)
+    return bool(_are_even(steps, STEP_TOLERANCE) or skips_rows or is_epoch or named)
+
+
+def _is_meter(name: str, column: pd.Series, series: pd.Series) -> bool:
+    named = METER_NAME.search(name) and "time" not in name.casefold()
+    return bool(named) and not _are_even(column.groupby(series).diff().dropna(), 1e-3)
+
+
+def _hours_of(dates: pd.Series, numbers: pd.DataFrame, series: pd.Series) -> list[str]:
+    """The column of hours or of HHMM that goes with `dates`, if they repeat for want of one."""
+    hours = [name for name in numbers if HOUR_NAME.fullmatch(name) and _is_whole(numbers[name])]
+    if not hours or mostly(CLOCK, spelt_out(dates)):
+        return []
+    repeats = pd.DataFrame({"series": series, "date": dates}).duplicated().mean() > 0.4
+    return hours[:1] if repeats and numbers[hours[0]].dropna().between(0, 2400).all() else []
 
 
 def _runs_one_way(column: pd.Series, series: pd.Series) -> bool:

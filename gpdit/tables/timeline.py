@@ -1,17 +1,71 @@
 """Put the rows in order of series and time, and find the step between them."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpdit.tables.dates import COMPACT, mostly, read_dates
+from gpdit.tables.assignment import Assignment
+from gpdit.tables.dates import (
+    COMPACT,
+    COMPACT_HOUR,
+    COMPACT_MONTH,
+    DAY,
+    is_compact,
+    mostly,
+    read_dates,
+    spelt_out,
+)
 from gpdit.tables.messages import counted, listed, option, quoted
 from gpdit.tables.numbers import MISSING
 from gpdit.tables.roles import DATE_PARTS
+from gpdit.tables.sources import Source
 
-# A clock that goes back an hour each autumn repeats far fewer times than this share.
 MOST_REPEATED = 0.01
+# Clocks go back at night, in the autumn of either hemisphere.
+AUTUMN_MONTHS, NIGHT_HOURS = [3, 4, 9, 10, 11], [23, 0, 1, 2, 3, 4]
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The time of each row that is kept, in order of series and time, and the usual step."""
+
+    times: pd.Series
+    step: Any = None
+
+
+def place_rows(
+    source: Source,
+    assigned: Assignment,
+    step: str | float | None,
+    date_format: str | None,
+    notes: list[str],
+) -> Timeline:
+    rows = pd.DataFrame({"series": pd.factorize(assigned.labels)[0]}, source.cells.index)
+    if not assigned.time:
+        if step not in (None, "any") or date_format:
+            raise ValueError(f"A step or a date format needs times. Pass {option('time')}.")
+        if source.sequence_length is None:
+            notes.append("With no time column, the rows are taken to be evenly spaced.")
+        order = rows.sort_values("series", kind="stable").index
+        return Timeline(pd.Series(np.arange(len(rows)), order))
+    rows["time"] = read_times(source.cells[assigned.time], source.numbers, date_format, notes)
+    timeless = rows["time"].isna()
+    if timeless.all():
+        raise ValueError(_no_times(assigned.time))
+    if lost := source.numbers.loc[timeless, assigned.channels].notna().any(axis=1).sum():
+        notes.append(f"Left out for want of a time: {counted(lost, 'row')}.")
+    rows = in_order(rows[~timeless], notes)
+    spacing = find_step(rows, step)
+    apart = "at any spacing" if spacing is None else f"in steps of {_spoken(spacing)}"
+    notes.append(f"The time is in {listed(assigned.time)}, {apart}.")
+    if _may_be_dates(rows["time"]):
+        notes.append(
+            f"The times are read as plain numbers. If they are dates, pass a "
+            f"{option('date_format')} such as '%y%m%d' or '%Y%j'."
+        )
+    return Timeline(rows["time"], spacing)
 
 
 def read_times(
@@ -23,33 +77,21 @@ def read_times(
     if rest and len(parts) == len(cells.columns) and {"year"} <= set(parts) <= set(DATE_PARTS):
         dates = pd.DataFrame({"month": 1, "day": 1} | parts).dropna()
         return pd.to_datetime(dates, errors="coerce").dropna()
-    is_text = cells[first].dtype == object
-    spelt = date_format or rest or (is_text and mostly(COMPACT, cells[first], whole=True))
-    if first in numbers and not spelt:
+    compact = first in numbers and is_compact(cells[first], COMPACT, COMPACT_MONTH, COMPACT_HOUR)
+    if first in numbers and not (date_format or rest or compact):
         return numbers[first].dropna()
-    text = cells[~cells.isin(MISSING).any(axis=1)].astype(str).astype(object)
+    text = pd.DataFrame({name: spelt_out(cells[name]) for name in cells})
+    text = text[~text.isin(MISSING).any(axis=1)]
     if text.empty:
-        raise ValueError(f"No row has a time in {listed(cells)}. Pass another {option('time')}.")
+        raise ValueError(_no_times(list(cells)))
+    if len(rest) == 1 and rest[0] in numbers and not date_format and mostly(DAY, text[first]):
+        text[rest[0]] = _as_clock(text[rest[0]])
     return read_dates(text[first].str.cat(text[rest], sep=" "), date_format, notes)
 
 
 def in_order(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """`rows`, which has a series and a time, sorted by both and with no time repeated."""
-    repeated = rows.duplicated(keep=False)
-    first = repeated.idxmax()
-    if repeated.mean() > MOST_REPEATED:
-        second = rows.index[(rows == rows.loc[first]).all(axis=1)][1]
-        raise ValueError(
-            f"Rows {first} and {second} have the same time, and {counted(repeated.sum(), 'row')} "
-            f"in all share theirs. If the file holds several series, name the columns that tell "
-            f"them apart with {option('series')}. Otherwise remove the repeats, or pass another "
-            f"{option('time')} or {option('time', False)}."
-        )
-    if repeated.any():
-        notes.append(
-            f"{repeated.sum():,} rows share a time, the first in row {first}, and are left out."
-        )
-    rows = rows[~repeated].sort_values("series", kind="stable")
+    rows = _without_repeats(rows, notes).sort_values("series", kind="stable")
     ordered = rows.sort_values(["series", "time"])
     if not ordered.index.equals(rows.index):
         moves = np.diff(rows.index.get_indexer(ordered.index))
@@ -84,3 +126,65 @@ def find_step(rows: pd.DataFrame, step: str | float | None) -> Any:
         f"The step {quoted(step)} does not suit these times. Pass "
         f"{option('step', '15min' if dated else 0.5)} or the like, or {option('step', 'any')}."
     )
+
+
+def _without_repeats(rows: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    repeated = rows.duplicated(keep=False)
+    turned_back = _turned_back(rows[repeated]) if repeated.mean() < 0.9 else rows.index[:0]
+    unexplained = repeated & ~rows.index.isin(turned_back)
+    first = unexplained.idxmax()
+    if unexplained.mean() > MOST_REPEATED:
+        second = rows.index[(rows == rows.loc[first]).all(axis=1)][1]
+        raise ValueError(
+            f"Rows {first} and {second} have the same time, and {counted(repeated.sum(), 'row')} "
+            f"in all share theirs. If the file holds several series, name the columns that tell "
+            f"them apart with {option('series')}. Otherwise remove the repeats, or pass another "
+            f"{option('time')} or {option('time', False)}."
+        )
+    if repeated.any():
+        notes.append(
+            f"{repeated.sum():,} rows share a time, the first in row {repeated.idxmax()}, and are "
+            "left out."
+        )
+    if len(turned_back):
+        notes.append(
+            f"The clocks seem to go back on {rows.loc[turned_back[0], 'time']:%Y-%m-%d}. To keep "
+            "the hour that repeats, write the times in UTC or with their offsets."
+        )
+    return rows[~repeated]
+
+
+def _turned_back(repeats: pd.DataFrame) -> pd.Index:
+    """The `repeats` that a change of the clocks explains: one autumn hour of a year, twice."""
+    times = repeats["time"]
+    if times.dtype.kind != "M":
+        return repeats.index[:0]
+    twice = times.groupby([repeats["series"], times]).transform("size") == 2
+    nights = repeats[twice & times.dt.month.isin(AUTUMN_MONTHS) & times.dt.hour.isin(NIGHT_HOURS)]
+    years = nights.groupby(["series", nights["time"].dt.year])["time"]
+    return nights.index[years.transform("max") - years.transform("min") <= pd.Timedelta(hours=1)]
+
+
+def _as_clock(digits: pd.Series) -> pd.Series:
+    """Hours, HHMM or HHMMSS, of which leading zeros may be lost, with colons."""
+    longest = digits.str.len().max()
+    padded = digits.str.zfill(longest + longest % 2).str.ljust(4, "0")
+    return padded.str.replace(r"(\d\d)(?=\d)", r"\1:", regex=True)
+
+
+def _may_be_dates(times: pd.Series) -> bool:
+    """Whether numbers of the size of YYMMDD or YYYYDDD leap as they would at a month's end."""
+    if times.dtype.kind != "f" or not times.between(1e4, 1e8).all():
+        return False
+    steps = times.diff()
+    return bool(steps.median() == 1 and steps.max() >= 70)
+
+
+def _no_times(names: list[str]) -> str:
+    return f"No row has a time in {listed(names)}. Pass another {option('time')}."
+
+
+def _spoken(step: pd.Timedelta | float) -> str:
+    if isinstance(step, float):
+        return f"{step:.6g}"
+    return str(step.to_pytimedelta()).removesuffix(", 0:00:00")

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gpdit.files import write_atomically
 from gpdit.inputs import Array, as_sequences, channel_names
-from gpdit.tables.cells import default_name
+from gpdit.tables.header import default_name
 
 
 def write_sequences(

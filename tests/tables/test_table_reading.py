@@ -32,17 +32,6 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 GROUPED = [f'{t},{a},"{b:,}"' for t, (a, b) in zip(TIMES, VALUES, strict=True)]
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        content = "\n".join(content) if isinstance(content, list) else content
-        path = tmp_path / "table.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, **options)
-
-    return read
-
-
 SAME = {
     "clean": CLEAN,
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -88,7 +77,6 @@ SETTLED = {
     "a title as wide as the table": ("Site,Newark,airport\n" + CLEAN, {"header_row": 2}),
     "Windows text": (CLEAN.replace("temp", "°C").encode("cp1252"), {"encoding": "cp1252"}),
     "UTF-16": (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
-    "aligned": ([line.replace(",", "   ") for line in UNTIMED], {"separator": " "}),
     "two dates": (lines("%c,%Y-%m-%d %H:%M", header="a,b,temp,load"), {"time": "b"}),
     "a change of state": (stacked(["on"] * 20 + ["off"] * 28), {"series": False}),
 }
@@ -274,7 +262,7 @@ def test_size_limits(read, tmp_path):
 
 
 MEASURE = """
-import re, sys, pathlib, gpdit.data
+import re, sys, pathlib, gpdit.tables
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 before = peak()
 table = gpdit.tables.read_table(sys.argv[1])
@@ -289,7 +277,7 @@ def test_a_million_rows_take_memory_in_proportion(tmp_path):
     run = subprocess.run([sys.executable, "-c", MEASURE, path], capture_output=True, check=True)
     windows, held_out, memory = map(int, run.stdout.split())
     assert (windows, held_out) == (10**6 // 32, 1000)
-    assert memory < 25 * path.stat().st_size
+    assert memory < 20 * path.stat().st_size
 
 
 def test_a_table_in_memory_is_refused_with_a_remedy():
