@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,7 +33,7 @@ def read_cells(
 ) -> tuple[pd.DataFrame, str]:
     """The cells under the header, indexed by their row in the file, and the separator."""
     separator = None if separator is None else check_separator(separator)
-    text = _read_text(path, encoding)
+    text = _close_comments(_read_text(path, encoding))
     try:
         separator = separator or find_separator(text)
         check_size(text.count("\n"), 1)
@@ -61,6 +62,13 @@ def _read_text(path: Path, encoding: str) -> str:
     if not text or text.isspace():
         raise ValueError("The file is empty. Pass a table with one frame a row.")
     return unicodedata.normalize("NFC", text)
+
+
+def _close_comments(text: str) -> str:
+    """A lone quote in the comments at the top would swallow the rows below."""
+    top = "".join(re.findall(r"\A(?:#.*\n)+", text))
+    lines = [line.replace('"', "") if line.count('"') % 2 else line for line in top.split("\n")]
+    return "\n".join(lines) + text[len(top) :]
 
 
 def _split(payload: bytes, separator: str) -> tuple[pd.DataFrame, pd.Series]:

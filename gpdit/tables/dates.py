@@ -13,7 +13,9 @@ from gpdit.tables.numbers import spread_sample
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?", re.IGNORECASE)
 DATE = re.compile(
-    rf"\d[-/.]\d+[-/.]\d|^\d{{4}}[-/]\d\d$|^\d\d?/\d{{4}}$|\d:\d\d|\b{MONTH}\W+\d", re.IGNORECASE
+    rf"\d[-/.]\d+[-/.]\d|^\d{{4}}[-/]\d\d$|^\d\d?/\d{{4}}$|\d:\d\d|\b{MONTH}\W+\d"
+    r"|^(19|20)\d{6}[T ]\d\d",
+    re.IGNORECASE,
 )
 DAY = re.compile(r"\d[-/. ]\w+[-/. ]\d|^\d{8}$")
 COMPACT = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
@@ -47,8 +49,8 @@ def spelt_out(column: pd.Series) -> pd.Series:
 
 
 def is_compact(column: pd.Series, *patterns: re.Pattern[str]) -> bool:
-    """Whether a column of numbers holds dates with nothing between their parts."""
-    sample = spelt_out(spread_sample(column))
+    """Whether a column holds dates with nothing between their parts."""
+    sample = spelt_out(spread_sample(column.dropna()))
     return any(mostly(pattern, sample, whole=True) for pattern in patterns)
 
 
@@ -106,14 +108,19 @@ def _likely_formats(column: pd.Series) -> list[str]:
 
 
 def _parse(column: pd.Series, form: str) -> pd.Series:
-    """NaT where a cell does not fit. 24:00, which pandas refuses, is the next midnight."""
-    try:
-        dates = pd.to_datetime(column, format=form, errors="coerce", utc=True)
-    except (ValueError, re.error) as error:
-        raise ValueError(f"{option('date_format', form)} is not a format: {error}.") from error
+    """NaT where a cell does not fit. Midnight may have no clock, or be 24:00 of the day before."""
+    dates = _to_datetime(column, form)
     refused = column[dates.isna()]
     late = refused[refused.str.contains(END_OF_DAY)].str.replace(END_OF_DAY, "00", regex=True)
-    if late.empty:
-        return dates
-    midnights = pd.to_datetime(late, format=form, errors="coerce", utc=True)
-    return dates.fillna(midnights + pd.Timedelta(days=1))
+    if len(late):
+        dates = dates.fillna(_to_datetime(late, form) + pd.Timedelta(days=1))
+    if len(refused) and dates.count() and (day := re.fullmatch(r"(.+) %[HI].*", form)):
+        dates = dates.fillna(_to_datetime(refused, day[1]))
+    return dates
+
+
+def _to_datetime(column: pd.Series, form: str) -> pd.Series:
+    try:
+        return pd.to_datetime(column, format=form, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise ValueError(f"{option('date_format', form)} is not a format: {error}.") from error

@@ -16,6 +16,7 @@ from pandas.io.common import get_handle
 
 from gpdit.tables.limits import MOST_BYTES, TooLargeError, check_bytes, check_size
 from gpdit.tables.messages import listed, option
+from gpdit.tables.numbers import is_number
 
 COMPRESSIONS = {
     ".gz": "gzip",
@@ -46,7 +47,7 @@ def unpack(path: Path) -> bytes:
     return payload
 
 
-def read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
+def read_sheet(path: Path, sheet: str | None, notes: list[str]) -> pd.DataFrame:
     """Every cell of one sheet of a workbook, indexed by its row."""
     engine = WORKBOOKS[path.suffix.lower()]
     _require(engine, "a workbook")
@@ -56,10 +57,12 @@ def read_sheet(path: Path, sheet: str | None) -> pd.DataFrame:
         with pd.ExcelFile(path, engine=engine) as workbook:
             names = workbook.sheet_names
             if sheet is None:
-                chosen = [name for name in names if _holds_cells(workbook, name)] or names[:1]
+                chosen = [name for name in names if _holds_numbers(workbook, name)] or names
             else:
                 chosen = [name for name in names if name.casefold() == str(sheet).casefold()]
             if len(chosen) == 1:
+                if len(names) > 1:
+                    notes.append(f"The table is that on the sheet {listed(chosen)}.")
                 if engine == "openpyxl":
                     _check_extent(workbook.book[chosen[0]])
                 cells = workbook.parse(chosen[0], header=None, dtype=object, na_filter=False)
@@ -136,8 +139,9 @@ def _check_archive(file: Path | io.BytesIO) -> None:
             check_bytes(sum(member.file_size for member in archive.infolist()))
 
 
-def _holds_cells(workbook: pd.ExcelFile, sheet: str) -> bool:
-    return not workbook.parse(sheet, header=None, nrows=100).empty
+def _holds_numbers(workbook: pd.ExcelFile, sheet: str) -> bool:
+    top = workbook.parse(sheet, header=None, nrows=100, dtype=object)
+    return any(is_number(str(cell)) for cell in top.to_numpy().flat)
 
 
 def _check_extent(sheet: Any) -> None:

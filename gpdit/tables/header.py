@@ -13,6 +13,9 @@ from gpdit.tables.numbers import MISSING, is_number
 FIRST_ROWS = 1000
 # Neither a label such as #12 nor a spreadsheet's #N/A or #DIV/0! starts a comment.
 COMMENT = re.compile(r"#(?! ?\d+(?:$|[,;\t|])|N/A|[A-Z/0]+[!?])|%|//")
+SET_APART = re.compile(r"(#+|%+|//)(\s|$)")
+DASHES = re.compile(r"[-–=]+")
+ZONES = ("UTC", "GMT")
 SYMBOL = (
     r"(?:[kMGmµμunhcd]?(?:m|g|s|A|V|W|Wh|VA|var|Pa|bar|Hz|J|N|L|l|mol|S|Ω)|K|C|F|h|mb|dB[Am]?|pp[mbt]"
     r"|psi|rpm|[mk]ph|kts?|knots|in|ft|(?:in|mm)Hg|lu?x|rad|min|sec|hr|day|yr|mo|dy|mn|EUR|USD)"
@@ -20,6 +23,7 @@ SYMBOL = (
 )
 UNIT = re.compile(
     rf"[(\[].*[)\]]|[°º%‰$€£] ?\w{{0,2}}|{SYMBOL}(?:[/ ·*.]{SYMBOL}){{0,3}}|1/{SYMBOL}|TS|RN"
+    rf"|{DASHES.pattern}"
     r"|(?i:deg(?:rees?)?[ _]?\w{0,7}|celsius|fahrenheit|kelvin|percent|pct|volts|watts|amps"
     r"|seconds|met(?:er|re)s(?:/second)?|units?|unitless|avg|smp|tot)"
 )
@@ -71,9 +75,10 @@ def find_header(top: pd.DataFrame, widths: pd.Series) -> int:
             f"Pass {option('header_row', 0)} if no row does, or else the number of that row. "
             f"If the cells are split wrongly, pass {option('separator')}."
         )
-    # Names in a comment may have their units below them.
+    # Names in a comment may have their units below them, as in "#time,temp" over "s,degC".
     if len(rows) > 1 and comments[rows[1]] and are_units(filter(None, top.loc[rows[0]])):
-        return int(rows[1])
+        is_prose = SET_APART.match(top.loc[rows[1], 0]) and not comments[rows[0]]
+        return int(rows[0] if is_prose else rows[1])
     return int(rows[0])
 
 
@@ -86,9 +91,11 @@ def find_units(below: pd.DataFrame, header: int, sure: bool, missing: Sequence[s
 
     def words(row: int) -> list[str]:
         cells = below.loc[row]
-        # 1 is the unit of a ratio.
-        if any(DATE.search(cell) or (is_number(cell) and cell != "1") for cell in cells):
+        if any(map(_is_data, cells)):
             return []
+        # Dashes alone say that there are no units, or underline the names.
+        if all(map(DASHES.fullmatch, filter(None, cells))):
+            return list(filter(None, cells))
         return [cell for cell in cells[numeric] if cell not in {"1", *MISSING, *missing}]
 
     rows = list(takewhile(words, below.index))
@@ -116,6 +123,11 @@ def _fit_to_data(
 
 def _values(cells: pd.Series) -> list[str]:
     return [cell for cell in cells if cell and (is_number(cell) or cell in MISSING)]
+
+
+def _is_data(cell: str) -> bool:
+    """A number or a date, but for 1, the unit of a ratio, and a time zone such as UTC+01:00."""
+    return cell != "1" and (is_number(cell) or bool(DATE.search(cell) and cell[:3] not in ZONES))
 
 
 def _mostly_numbers(cells: pd.Series) -> bool:

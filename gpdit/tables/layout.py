@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpdit.tables.header import (
     FIRST_ROWS,
+    SET_APART,
     are_units,
     column_names,
     find_header,
@@ -19,7 +20,6 @@ from gpdit.tables.messages import counted, listed, option
 from gpdit.tables.numbers import is_number
 
 TOTALS = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
-SET_APART = re.compile(r"(#+|%+|//)(\s|$)")
 
 
 def cut_out_table(
@@ -50,13 +50,12 @@ def cut_out_table(
         raise ValueError(_ragged(row, widths[row], width, separator))
     if skipped := [*marked[marked < header], *comments]:
         notes.append(f"Skipped {counted(len(skipped), 'comment line')}, from row {skipped[0]}.")
-    names = grid.loc[header][:width].tolist() if header else [""] * width
-    names[0] = without_comment_mark(names[0])
+    names = _names(grid.loc[header][:width].tolist() if header else [""] * width, separator)
     cells = grid.loc[used[0] : used[-1], : width - 1].drop(comments, errors="ignore")
     blank = (widths[cells.index] < 2) & (width > 1)
     if blank.any():
         notes.append(f"Skipped {counted(blank.sum(), 'blank line')}, from row {blank.idxmax()}.")
-    return cells[~blank].set_axis(column_names(names), axis=1)
+    return cells[~blank].set_axis(names, axis=1)
 
 
 def _find_heading(
@@ -97,6 +96,13 @@ def _width(filled: pd.DataFrame, widths: pd.Series, header: int, data: pd.Index)
     if not filled.loc[header].any():
         raise ValueError(f"Row {header} is empty. Pass another {option('header_row')}.")
     return int(np.flatnonzero(filled.loc[header])[-1] + 1)
+
+
+def _names(header: list[str], separator: str | None) -> list[str]:
+    first = next((k for k, name in enumerate(header) if name), 0)
+    # Between spaces a lone % is a comment's mark, and elsewhere the start of a name.
+    name = header[first].removeprefix("% ") if separator == " " else header[first]
+    return column_names([*header[:first], without_comment_mark(name), *header[first + 1 :]])
 
 
 def _is_remark(cells: pd.Series) -> bool:

@@ -61,7 +61,7 @@ def read_numbers(
             column = column[valid[mark]]
         elif len(fitting[name]) == 2 and re.search("[.,]", "".join(column.to_numpy())):
             marked = column[column.str.contains("[.,]")]
-            if len(proven) == 1:
+            if len(proven) == 1 and not _groups_thousands(column, *proven):
                 (mark,) = proven
                 notes.append(f"The decimal mark of {quoted(name)} is taken to be {mark!r}.")
             elif proven or separator not in (",", None) or marked.str.contains(",").any():
@@ -89,6 +89,11 @@ def without_codes(column: pd.Series, missing: Sequence[str], mark: str = ".") ->
         precision = np.float32 if column.dtype == np.float32 else np.float64
         codes = np.array([*_as_floats(spelt, mark), *plain], precision)
     return column.astype(float).mask(column.isin(codes))
+
+
+def _groups_thousands(column: pd.Series, mark: str) -> bool:
+    """Whether `mark` acts as no decimal mark does: 2,070 keeps its zero, and 834 has none."""
+    return all(column.str.fullmatch(form).any() for form in (rf".*[{mark}]\d\d0", r"-?\d{3}"))
 
 
 def _as_floats(column: pd.Series, mark: str) -> pd.Series:

@@ -54,7 +54,7 @@ def read_table(
         decimal: The decimal mark, ``"."`` or ``","``. The other may then set off thousands.
         header_row: The row with the names, counted from 1, or 0 if there is none.
         encoding: That of the text, such as ``"cp1252"``.
-        sheet: The name of a workbook's sheet, if more than one holds anything.
+        sheet: The name of a workbook's sheet, if more than one holds numbers.
     """
     notes: list[str] = []
     codes = [str(code) for code in np.atleast_1d(missing)]

@@ -30,7 +30,7 @@ COUNTER_NAME = re.compile(
     r"|ticks?|year|index|idx|row|record|sample|n|no|id)|column 1|#|unnamed: 0",
     re.I,
 )
-METER_NAME = re.compile(r"meter|wh\b|total|cum|energy|gas|water|volume|reading", re.I)
+METER_NAME = re.compile(r"meter|wh\b|total|cum|energy|gas|water|volume|step.count", re.I)
 RUNNING_TOTAL = "a running total"
 
 
@@ -62,7 +62,7 @@ def find_time(cells: pd.DataFrame, numbers: pd.DataFrame, series: pd.Series) -> 
     dates = [
         name
         for name in varied
-        if (mostly(DATE, cells[name]) if name in text else is_compact(cells[name], COMPACT))
+        if (mostly(DATE, cells[name]) if name in text else is_compact(numbers[name], COMPACT))
     ]
     clocks = [name for name in dates if mostly(CLOCK, cells[name], whole=True)]
     if len(dates) > 1 and (len(dates), len(clocks)) != (2, 1):
@@ -80,7 +80,7 @@ def find_time(cells: pd.DataFrame, numbers: pd.DataFrame, series: pd.Series) -> 
     guesses = (
         [name for name in named if name in one_way and not _is_meter(name, numbers[name], series)]
         or [name for name in named if name in text]
-        or [name for name in one_way if is_compact(cells[name], COMPACT_MONTH, COMPACT_HOUR)]
+        or [name for name in one_way if is_compact(numbers[name], COMPACT_MONTH, COMPACT_HOUR)]
         or [name for name in numeric if _keeps_time(name, numbers[name], series)]
     )
     return guesses[:1]
@@ -170,7 +170,7 @@ def _keeps_time(name: str, column: pd.Series, series: pd.Series) -> bool:
 
 
 def _is_meter(name: str, column: pd.Series, series: pd.Series) -> bool:
-    named = METER_NAME.search(name) and "time" not in name.casefold()
+    named = METER_NAME.search(name) and not COUNTER_NAME.fullmatch(name)
     return bool(named) and not _are_even(column.groupby(series).diff().dropna(), 1e-3)
 
 

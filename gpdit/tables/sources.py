@@ -100,7 +100,7 @@ def _from_frame(frame: pd.DataFrame, dialect: Dialect, notes: list[str]) -> Sour
 
 
 def _from_workbook(path: Path, dialect: Dialect, notes: list[str]) -> Source:
-    sheet = formats.read_sheet(path, dialect.sheet)
+    sheet = formats.read_sheet(path, dialect.sheet, notes)
     grid = pd.DataFrame({k: as_text(sheet[k]) for k in sheet}, sheet.index)
     widths = pd.Series(sheet.shape[1], sheet.index)
     text = cut_out_table(grid, widths, dialect.header_row, dialect.missing, notes)

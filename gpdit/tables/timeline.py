@@ -63,7 +63,8 @@ def place_rows(
     if _may_be_dates(rows["time"]):
         notes.append(
             f"The times are read as plain numbers. If they are dates, pass a "
-            f"{option('date_format')} such as '%y%m%d' or '%Y%j'."
+            f"{option('date_format')} such as '%y%m%d' or '%Y%j', or have the spreadsheet show "
+            "them as dates."
         )
     return Timeline(rows["time"], spacing)
 
@@ -77,10 +78,12 @@ def read_times(
     if rest and len(parts) == len(cells.columns) and {"year"} <= set(parts) <= set(DATE_PARTS):
         dates = pd.DataFrame({"month": 1, "day": 1} | parts).dropna()
         return pd.to_datetime(dates, errors="coerce").dropna()
-    compact = first in numbers and is_compact(cells[first], COMPACT, COMPACT_MONTH, COMPACT_HOUR)
+    compact = first in numbers and is_compact(numbers[first], COMPACT, COMPACT_MONTH, COMPACT_HOUR)
     if first in numbers and not (date_format or rest or compact):
         return numbers[first].dropna()
     text = pd.DataFrame({name: spelt_out(cells[name]) for name in cells})
+    if compact and not date_format:
+        text[first] = spelt_out(numbers[first])
     text = text[~text.isin(MISSING).any(axis=1)]
     if text.empty:
         raise ValueError(_no_times(list(cells)))
@@ -173,11 +176,11 @@ def _as_clock(digits: pd.Series) -> pd.Series:
 
 
 def _may_be_dates(times: pd.Series) -> bool:
-    """Whether numbers of the size of YYMMDD or YYYYDDD leap as they would at a month's end."""
+    """Whether numbers leap at a month's end as YYMMDD does, or could be a spreadsheet's days."""
     if times.dtype.kind != "f" or not times.between(1e4, 1e8).all():
         return False
     steps = times.diff()
-    return bool(steps.median() == 1 and steps.max() >= 70)
+    return bool(times.between(30_000, 55_000).all() or (steps.median() == 1 and steps.max() >= 70))
 
 
 def _no_times(names: list[str]) -> str:

@@ -124,14 +124,15 @@ def test_parquet(tmp_path, name):
 
 def test_a_workbook_with_a_title_units_and_totals(tmp_path):
     book = openpyxl.Workbook()
+    sheet = book.active
     heading = [["Traffic"], [], list(FRAME), [None, "°C", "1/h"]]
     for row in [*heading, *FRAME.itertuples(index=False), ["Total", 1, 2]]:
-        book.active.append(list(row))
-    book.create_sheet("empty")
+        sheet.append(list(row))
+    book.create_sheet("About", 0).append(["Counted at the bridge"])
     book.save(tmp_path / "table.xlsx")
     assert_is_the_table(read_table(tmp_path / "table.xlsx"))
     assert_is_the_table(read_table(tmp_path / "table.xlsx", decimal=","))
-    book.active["B9"] = "calm"
+    sheet["B9"] = "calm"
     book.save(tmp_path / "table.xlsx")
     with pytest.raises(ValueError, match="Row 9 has 'calm' in 'temp'"):
         read_table(tmp_path / "table.xlsx")

@@ -35,12 +35,17 @@ SAME = {
     "units with none for the time": [HEADER, ",m s-1,W/m^2", *ROWS],
     "units of one letter": ["temp,load", "K,W", *BARE],
     "units that start like a comment": ["temp,load", "%,hPa", *BARE],
+    "dashes for units": ["temp,load", "-,-", *BARE],
+    "underlined names": ["temp load", "---- ------", *(row.replace(",", " ") for row in BARE)],
     "a ratio's unit": [HEADER, ",degC,1", *ROWS],
     "a logger's heading": TOA5,
     "comments": ["# roof", "# hourly", HEADER, *ROWS],
     "comments as wide as the table": ["# Bergen, roof", "#a,b", "temp,load", *BARE],
     "comments with numbers": ["#lat,60.4", "% gain,2", "// v2", "temp,load", *BARE],
     "comments among the rows": [HEADER, "#on", *ROWS[:9], "# off, 5, on", *ROWS[9:], "# end"],
+    "a lone quote in a comment": ['# gauge, "north', "temp,load", *BARE],
+    "names in MATLAB's comment": saved_by_numpy(header="temp load", comments="% "),
+    "a time zone for a unit": [HEADER, "UTC+01:00,°C,kW", *ROWS],
     "many comments": ["# a, b"] * 3000 + ["temp,load", *BARE],
     "names in a comment": saved_by_numpy(delimiter=",", header="Bergen, roof\ntemp,load"),
     "names and units in comments": ["#temp load", "#degC kW", saved_by_numpy()],
@@ -81,6 +86,7 @@ def test_comments_above_one_column(read):
 
 def test_a_name_or_a_gap_that_starts_like_a_comment_is_kept(read):
     assert read(["# of cars,load", *BARE]).names == ("# of cars", "load")
+    assert read(["# Bergen, roof", "kW,kWh", *BARE]).names == ("kW", "kWh")
     assert read(["% wet,load", *BARE]).names == ("% wet", "load")
     assert read(["# temp,load", *BARE], columns="# temp").names == ("temp",)
     gappy = read(["temp", "4", "#N/A", "1", "7"]).values[:, 0]

@@ -98,6 +98,8 @@ def test_a_mark_before_three_digits_is_not_guessed(read):
         assert read(content, decimal=".").values[:, 0].tolist() == [1234, 5678]
     assert read("x;y\n1.234;0,5\n5.678;3\n").values[:, 0].tolist() == [1234, 5678]
     assert read("x,y\n1.234,7\n5.678,3\n").values[:, 0].tolist() == [1.234, 5.678]
+    with pytest.raises(ValueError, match="'2,070' in 'x', whose mark may set off"):
+        read("x;y\n2,070;0,5\n834;3\n")
 
 
 FAULTS = {

@@ -31,6 +31,8 @@ TO_24 = [
     "%m/%d/%Y HH:00:00",
     "%B %d, %Y HH:00",
     "%Y%m%dHH",
+    "%Y%m%d HH",
+    "%Y%m%dTHH00",
     "%Y%m%dHH00",
     "%Y%m%dHH0000",
 ]
@@ -39,6 +41,8 @@ HOURLY = {form: {"when": ending_at_24(form)} for form in TO_24} | {
     "date and hour": {"YYYYMMDD": ending_at_24("%Y%m%d"), "HH": np.arange(96) % 24 + 1},
     "date and HHMM": {"date": HOURS.strftime("%Y-%m-%d"), "time": HOURS.hour * 100},
     "YYYYMMDDHH": {"MESS_DATUM": HOURS.strftime("%Y%m%d%H")},
+    "YYYYMMDDHH with a point": {"stamp": HOURS.strftime("%Y%m%d%H.0")},
+    "no clock at midnight": {"when": HOURS.strftime("%d/%m/%Y %H:%M").str.removesuffix(" 00:00")},
     "YYYYMMDDHH as numbers": {"stamp": HOURS.strftime("%Y%m%d%H").astype(int)},
 }
 
@@ -79,6 +83,12 @@ def test_other_compact_dates_name_the_option(read, form):
     content = csv(date=days.strftime(form))
     assert "--date-format" in str(read(content))
     assert np.array_equal(read(content, date_format=form).times, days)
+
+
+def test_a_spreadsheets_days_are_told_to_be_plain_numbers(read):
+    table = read(csv(date=44_000 + np.arange(96) / 24))
+    assert len(table.windows(96)) == 1
+    assert "read as plain numbers" in str(table)
 
 
 @pytest.mark.parametrize(
