@@ -14,7 +14,13 @@ from gpdit.tables.formats import unpack
 from gpdit.tables.layout import cut_out_table
 from gpdit.tables.limits import check_size
 from gpdit.tables.messages import option
-from gpdit.tables.separators import check_separator, find_separator, spaces_to_tabs, split_rows
+from gpdit.tables.separators import (
+    check_separator,
+    find_separator,
+    least_width,
+    spaces_to_tabs,
+    split_rows,
+)
 
 NOT_TEXT = (
     f"Pass {option('encoding', 'utf-16')} if it was saved as Unicode text, or another encoding "
@@ -36,7 +42,7 @@ def read_cells(
     text = _close_comments(_read_text(path, encoding))
     try:
         separator = separator or find_separator(text)
-        check_size(text.count("\n"), 1)
+        check_size(text.count("\n"), least_width(text, separator))
         payload = (spaces_to_tabs(text) if separator == " " else text).encode()
         del text
         grid, widths = _split(payload, "\t" if separator == " " else separator)

@@ -51,6 +51,13 @@ def find_separator(text: str) -> str:
     return " "
 
 
+def least_width(text: str, separator: str) -> int:
+    """The fewest cells in the first rows of data, from which to foresee the size of the table."""
+    data = _data_lines(_first_lines(text))
+    rows = map(WORD_OR_TIME.findall, data) if separator == " " else split_rows(data, separator)
+    return min(map(len, rows), default=1)
+
+
 def spaces_to_tabs(text: str) -> str:
     """Put tabs between the cells, which are found so that the names fit the rows of data."""
     lines = _first_lines(text)
@@ -95,15 +102,16 @@ def _numbers_found(lines: list[str], separator: str) -> int:
 def _is_incidental(separator: str, lines: list[str]) -> bool:
     """Whether commas are only marks within numbers, or tabs only pad the rows of data."""
     if separator == "\t":
-        headings = list(filter(_is_heading, lines))
+        headings = [line for line in lines if _is_heading(line, "\t")]
         return bool(headings) and not any("\t" in line for line in headings)
     plain = (line for line in lines if not COMMENT.match(line))
     words = (word for line in plain for word in line.split() if separator in word)
     return all(is_number(word) and not word.endswith(separator) for word in words)
 
 
-def _is_heading(line: str) -> bool:
-    return not any(is_number(word) or DATE.search(word) for word in line.split())
+def _is_heading(line: str, separator: str | None = None) -> bool:
+    cells = map(str.strip, line.split(separator))
+    return not any(is_number(cell) or (cell[:1].isdigit() and DATE.search(cell)) for cell in cells)
 
 
 def _labelled(data: list[str]) -> bool:

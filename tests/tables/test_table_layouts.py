@@ -114,6 +114,18 @@ def test_a_first_row_of_gaps_is_not_units(read):
     assert table.values.isnan().sum(dim=1).tolist() == [2] + [0] * 40
 
 
+def test_tabs_divide_names_that_hold_numbers_under_a_title(read):
+    content = ["Two rooms", "room 1\troom 2", *(row.replace(",", "\t") for row in BARE)]
+    assert read(content).names == ("room 1", "room 2")
+
+
+def test_too_many_cells_are_refused_before_the_rows_are_split(read, monkeypatch):
+    monkeypatch.setattr("gpdit.tables.limits.MOST_CELLS", 50)
+    monkeypatch.delattr("gpdit.tables.cells.spaces_to_tabs")
+    with pytest.raises(ValueError, match="41 rows and 2 columns"):
+        read(SAME["single spaces"])
+
+
 def test_aligned_names_may_hold_spaces(read):
     named = PLAIN.set_axis(["air temp", "load (kW)"], axis=1)
     table = read(named.to_string(index=False, col_space=12))
