@@ -12,6 +12,8 @@ from typing import Any
 MOVED = {
     "gpdit.data:Table": "gpdit.tables:Table",
     "gpdit.data.cells": "gpdit.tables.cells",
+    "gpdit.data.cells:check_size": "gpdit.tables.limits:check_size",
+    "gpdit.data.cells:default_name": "gpdit.tables.header:default_name",
     "gpdit.data.dates": "gpdit.tables.dates",
     "gpdit.data.messages": "gpdit.tables.messages",
     "gpdit.data.numbers": "gpdit.tables.numbers",

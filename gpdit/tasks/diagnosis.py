@@ -16,6 +16,7 @@ from gpdit.diffusion.schedule import T0
 from gpdit.inputs import Array, as_sequences, channel_names
 from gpdit.probes.locality import locality_floor
 from gpdit.process import GaussianProcess, PoweredExponential, fit_process
+from gpdit.tables.codes import missing_codes
 from gpdit.tables.outliers import OUTLIER_SPREADS, robust_spreads
 from gpdit.tasks import symptoms
 from gpdit.unrolling import UnrolledScore
@@ -49,8 +50,8 @@ class Diagnosis:
             `score_error` of 0.001, beyond what chance adds to the measured kernel.
         depth: The blocks advised for a trained DiT: 2, or 8 if κ is above 1,000 (Chapter 10).
         constructed_depth: The blocks with which the construction of Chapter 5 certifies that error.
-        warnings: A sentence for each of "outliers", "heavy tails", "trend", "non-stationary",
-            "non-separable" and "little data" that applies.
+        warnings: A sentence for each of "missing code", "outliers", "heavy tails", "trend",
+            "non-stationary", "non-separable" and "little data" that applies.
     """
 
     sequences: int
@@ -132,7 +133,10 @@ def diagnose(data: Array, names: Sequence[str] | None = None) -> Diagnosis:
     """
     data = as_sequences("data", data).detach().cpu().double()
     names = _check(data, names)
-    warnings = {"outliers": symptoms.outliers(data, names)}
+    warnings = {
+        "missing code": missing_codes(data, names),
+        "outliers": symptoms.outliers(data, names),
+    }
     median, spread = robust_spreads(data.flatten(0, 1))
     data = data.clamp(*(median + sign * OUTLIER_SPREADS * spread for sign in (-1, 1)))
     normalisation = Normalisation.fit(data)

@@ -141,3 +141,11 @@ def test_the_least_data_and_awkward_channels_give_a_finite_report(seed):
 @pytest.mark.parametrize(("ell", "depth"), [(4, 2), (16, 8)])
 def test_the_advised_depth_rises_with_the_condition_number(ell, depth):
     assert gpdit.diagnose(standard_process(ell=ell).sample(500, seed=0)).depth == depth
+
+
+@pytest.mark.parametrize("share", [0.04, 0.15])
+def test_a_code_for_a_missing_value_is_named(share):
+    data = (18 + 8 * gpdit.process.standard_process(16, 1).sample(300, seed=0)).round(decimals=1)
+    assert "missing code" not in gpdit.diagnose(data).warnings
+    data[torch.from_numpy(np.random.default_rng(0).random(data.shape) < share)] = -200
+    assert gpdit.diagnose(data).warnings["missing code"].startswith("-200 looks like a code")
