@@ -1,11 +1,14 @@
 """Turn what a caller passes into checked numbers and tensors, or say what is wrong with it."""
 
+import inspect
 import math
 import numbers
+import traceback
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import takewhile
 from typing import TypeAlias
 
 import numpy as np
@@ -28,6 +31,14 @@ def without_waiting() -> Iterator[None]:
         yield
     finally:
         _waiting.reset(token)
+
+
+def warn(message: str) -> None:
+    """Warn from the caller's own line, however deep in the package the cause was found."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    packages = (frame.f_globals.get("__name__", "").split(".")[0] for frame, _ in frames)
+    inside = takewhile(lambda package: package in ("gpdit", "torch", "contextlib"), packages)
+    warnings.warn(message, stacklevel=len(list(inside)) + 1)
 
 
 def found(faults: Tensor) -> bool:
@@ -90,10 +101,9 @@ def as_constant(name: str, value: Array) -> Tensor:
     """A parameter of a law, on the CPU. No gradient reaches it."""
     tensor = as_tensor(name, value)
     if tensor.requires_grad:
-        warnings.warn(
+        warn(
             f"{name} requires a gradient, but is taken as a constant and will get none. Detach "
-            "it. To learn a kernel, use fit_process or architecture='unrolled'.",
-            stacklevel=4,
+            "it. To learn a kernel, use fit_process or architecture='unrolled'."
         )
     return tensor.detach().cpu()
 
@@ -122,7 +132,16 @@ def as_context(name: str, value: Array, length: int, channels: int | None = None
             f"{name} has shape {tuple(tensor.shape)}, but must be (n, {length}, {k}): sequences, "
             f"frames, features. One label for each sequence may be (n, 1, {k})."
         )
+    _warn_of_rounding(name, context.detach().cpu().double())
     return context.expand(-1, length, -1)
+
+
+def _warn_of_rounding(name: str, context: Tensor) -> None:
+    """Networks work in float32, which has no digits left for the steps between Unix times."""
+    errors = (context.float() - context).abs().amax((0, 1))
+    steps = context.flatten(0, 1).diff(dim=0).abs()
+    if len(steps) and (errors > 0.01 * steps.where(steps > 0, math.nan).nanmedian(0).values).any():
+        warn(f"{name} has values too large for float32 to keep their steps. Subtract an origin.")
 
 
 def one_for_each(name: str, context: Tensor, n: int) -> Tensor:

@@ -6,7 +6,6 @@ adds no noise to forget by, loses q and √q.
 """
 
 import math
-import warnings
 from typing import NamedTuple, Self
 
 import torch
@@ -15,6 +14,7 @@ from torch.nn import functional
 
 from gpdit.diffusion.schedule import HORIZON, T0, sigma
 from gpdit.diffusion.score import Score, evaluate
+from gpdit.inputs import warn
 
 # Shares of a variance, and errors of a mean in standard deviations. The usual horizon is kept
 # while it loses less than the first, since trained models know no other. A longer one aims at the
@@ -43,7 +43,8 @@ class Extent(NamedTuple):
 
 def extent_of(score: Score) -> Extent | None:
     """That of the law behind `score`, where it is known."""
-    return getattr(getattr(score, "__self__", score), "extent", None)
+    extent = getattr(getattr(score, "__self__", score), "extent", None)
+    return extent if isinstance(extent, Extent) else None
 
 
 def choose_horizon(score: Score, method: str) -> float:
@@ -70,9 +71,8 @@ def warn_of_short_horizon(score: Score, y: Tensor, s: Tensor, horizon: float, me
     faults = ["have the wrong variance"] * (lost > HARMFUL)
     faults += ["fall short of their mean"] * (bias > HARMFUL)
     if faults:
-        warnings.warn(
+        warn(
             f"At horizon={horizon:g} this score is not yet that of white noise, so the samples "
             f"{' and '.join(faults)}. Standardise the data, or pass a longer horizon. A trained "
-            f"model knows none beyond {HORIZON:g}: train it on shorter sequences.",
-            stacklevel=4,
+            f"model knows none beyond {HORIZON:g}: train it on shorter sequences."
         )

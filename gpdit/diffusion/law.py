@@ -34,9 +34,21 @@ def require_law(law: Law, first: str) -> tuple[int, int]:
     return law.shape[0], law.shape[1]
 
 
+def describes_itself(law: Law, name: str) -> bool:
+    """Whether `law` has `name`, and not from a parent whose samples or score it has replaced."""
+    for owner in (law, *type(law).__mro__):
+        if (own := set(getattr(owner, "__dict__", ()))) & {name, "sample", "score"}:
+            return name in own
+    return False
+
+
 def clean_draws(law: Law, n: int, generator: torch.Generator) -> Tensor:
     """`n` fresh sequences from somebody's law, checked, in float64 on the CPU."""
-    drawn = law.sample(n, seed=int(torch.randint(2**62, (), generator=generator)))
+    seed = int(torch.randint(2**62, (), generator=generator))
+    try:
+        drawn = law.sample(n, seed=seed)
+    except ValueError:
+        drawn = law.sample(n, seed=seed % 2**32)  # SciPy and NumPy's older generator take no more.
     drawn = as_sequences("law.sample(n)", drawn, (law.shape[0], law.shape[1]))
     if len(drawn) != n:
         raise ValueError(f"law.sample({n}) returned {len(drawn)} sequences. Make it return {n}.")

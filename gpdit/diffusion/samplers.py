@@ -1,7 +1,6 @@
 """Turn any score into samples by running the diffusion backwards (Chapter 2)."""
 
 import math
-import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -13,16 +12,23 @@ import torch
 from torch import Tensor
 
 from gpdit.devices import has_float64
-from gpdit.diffusion.horizon import choose_horizon, extent_of, warn_of_short_horizon
+from gpdit.diffusion.horizon import (
+    HARMFUL,
+    Extent,
+    choose_horizon,
+    extent_of,
+    warn_of_short_horizon,
+)
 from gpdit.diffusion.schedule import T0, signal_and_noise, time_grid
 from gpdit.diffusion.score import Score, evaluate
-from gpdit.inputs import count, draw_count, one_of, without_waiting
+from gpdit.inputs import count, draw_count, one_of, warn, without_waiting
 from gpdit.randomness import make_generator
 
 States = Iterator[tuple[float, Tensor]]
 METHODS = ("sde", "ode", "adams")
-# Steps are judged on a mode of variance 1, and on the widest, which is taken to be 4 if unknown.
-USUAL_WIDEST, HARMFUL_SPREAD, ALWAYS_ENOUGH_STEPS = 4.0, 0.1, 500
+# An unknown law is taken to be centred, and a little wider than white noise.
+USUAL_EXTENT = Extent(widest=4.0, offset=0.0)
+HARMFUL_SPREAD, ALWAYS_ENOUGH_STEPS = 0.1, 2000
 
 
 def sample(
@@ -107,37 +113,45 @@ def _watching_the_start(
 
 
 def warn_of_few_steps(score: Score, grid: Tensor, method: str) -> None:
-    extent, steps = extent_of(score), len(grid) - 1
+    """Try the steps on two Gaussian modes, for which their error is known."""
+    (widest, offset), steps = extent_of(score) or USUAL_EXTENT, len(grid) - 1
     if steps > ALWAYS_ENOUGH_STEPS:
         return
-    variances = (1.0, max(extent.widest if extent else USUAL_WIDEST, 1.0))
-    ratios = _spread_ratios(variances, steps, grid[-1].item(), grid[0].item(), method)
-    if abs((worst := max(ratios, key=lambda ratio: abs(ratio - 1))) - 1) > HARMFUL_SPREAD:
-        warnings.warn(
-            f"steps={steps} is too few for method={method!r}: even with an exact score, some "
-            f"directions would have {worst:.2g} times their true spread. Pass more steps.",
-            stacklevel=4,
+    ends = grid[-1].item(), grid[0].item()
+    spread, mean = _step_errors(max(widest, 1.0), steps, *ends, method)
+    faults = [f"their spread is off by up to {spread:.0%}"] * (spread > HARMFUL_SPREAD)
+    faults += [f"their mean is off by up to {mean:.2%}"] * (mean * offset > HARMFUL)
+    if faults:
+        warn(
+            f"steps={steps} is too few for method={method!r}, even with an exact score. In some "
+            f"directions of the samples, {' and '.join(faults)}. Pass more steps."
         )
 
 
 @lru_cache
-def _spread_ratios(
-    variances: tuple[float, ...], steps: int, t0: float, horizon: float, method: str
-) -> list[float]:
-    """What the steps alone do to the spread of Gaussian modes with these `variances`."""
-    grid, c = time_grid(steps, t0, horizon), torch.tensor(variances, dtype=torch.float64)
+def _step_errors(
+    widest: float, steps: int, t0: float, horizon: float, method: str
+) -> tuple[float, float]:
+    """The relative errors of the spread and of the mean, in modes of variance 1 and `widest`."""
+    grid, c = time_grid(steps, t0, horizon), torch.tensor([1, widest], dtype=torch.float64)
+    # The first row follows a standard deviation, and the second a mean of 1.
+    is_mean = c.new_tensor([[0], [1]])
 
-    def noised(t: float | Tensor) -> Tensor:
-        return 1 + math.exp(-t) * (c - 1)
+    def truth(t: float) -> Tensor:
+        return torch.stack([(1 + math.exp(-t) * (c - 1)).sqrt(), c.new_full([2], math.exp(-t / 2))])
 
-    spread = noised(horizon).sqrt()
+    def score(x: Tensor, t: float | Tensor) -> Tensor:
+        return (math.exp(-t / 2) * is_mean - x) / (1 + math.exp(-t) * (c - 1))
+
+    y = truth(horizon)
     if method in FLOWS:
-        spread = deque(FLOWS[method](lambda x, t: -x / noised(t), spread, grid), maxlen=1)[0][1]
+        y = deque(FLOWS[method](score, y, grid), maxlen=1)[0][1]
     else:
         for t, t_next in pairwise(grid.tolist()):
-            kept = 1 + math.expm1((t - t_next) / 2) * (1 - 2 / noised(t))
-            spread = ((kept * spread) ** 2 + math.expm1(t - t_next)).sqrt()
-    return (spread.abs() / noised(t0).sqrt()).tolist()
+            y = y + math.expm1((t - t_next) / 2) * (y + 2 * score(y, t))
+            y[0] = (y[0] ** 2 + math.expm1(t - t_next)).sqrt()
+    spread, mean = (y.abs() / truth(t0) - 1).abs().amax(dim=1).tolist()
+    return spread, mean
 
 
 def _score_at(score: Score, y: Tensor, times: list[float], step: int) -> Tensor:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from gpdit.inputs import found_non_finite
+from gpdit.modes import with_gradients
 
 
 class Score(Protocol):
@@ -26,7 +27,13 @@ def evaluate(score: Score, x: Tensor, t: float | Tensor) -> Tensor:
             f"score is a {type(score).__name__}, which cannot be called. "
             "Pass a function of (x, t), such as gp.score or a trained model."
         )
-    value = torch.as_tensor(score(x, t))
+    try:
+        value = torch.as_tensor(score(x, t))
+    except RuntimeError:
+        if torch.is_grad_enabled():
+            raise
+        # A score that differentiates a log-density needs the autograd that the caller turned off.
+        value = with_gradients(lambda: score(x.clone(), t)).detach()
     if value.shape != x.shape:
         raise ValueError(
             f"score returned shape {tuple(value.shape)} for x of shape {tuple(x.shape)}. "

@@ -1,15 +1,14 @@
 """One shift and one scale a channel, between the user's units and a score's (Chapter 6)."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeVar
 
 import torch
 from torch import Tensor
 
-from gpdit.diffusion.schedule import add_noise
+from gpdit.diffusion.schedule import T0, add_noise
 from gpdit.diffusion.score import Score, evaluate
-from gpdit.inputs import Array, as_tensor
+from gpdit.inputs import Array, as_tensor, warn
 
 # Fewer frames than this say too little of a score's units.
 LEAST_FRAMES = 8
@@ -89,6 +88,7 @@ class Normalisation:
 class _ScoreWithUnits:
     function: Score
     normalisation: Normalisation
+    bounds: object
 
     def __call__(self, x: Tensor, t: float | Tensor) -> Tensor:
         return self.function(x, t)
@@ -114,7 +114,7 @@ def with_units(score: Score, units: object) -> Score:
             f"Got a {type(score).__name__} and a {type(units).__name__}. Pass a function of "
             "(x, t), then a trained model or a Normalisation(shift, scale)."
         )
-    return _ScoreWithUnits(score, normalisation)
+    return _ScoreWithUnits(score, normalisation, getattr(units, "bounds", None))
 
 
 def units_of(score: Score, channels: int) -> Normalisation:
@@ -129,18 +129,19 @@ def warn_of_hidden_units(score: Score, clean: Tensor, earliest: float) -> None:
     spread, mean = torch.std_mean(clean.flatten(0, 1), dim=0, correction=0)
     if (spread == 0).any() or (spread.log().abs().max() < 0.2 and mean.abs().max() < 0.5):
         return
-    t = max(earliest, 0.1)
-    as_given = _stein_misfit(score, add_noise(clean, t, seed=0), t)
     # The second term allows for chance, which few frames leave much of.
-    if as_given > 0.3 + 6 / clean[..., 0].numel() ** 0.5:
-        standardised = add_noise((clean - mean) / spread, t, seed=0)
-        if _stein_misfit(score, standardised, t) < as_given / 3:
-            warnings.warn(
+    plain = 0.3 + 6 / clean[..., 0].numel() ** 0.5
+    # A small scale shows early, and a mean late.
+    for t in sorted({max(earliest, T0), max(earliest, 0.3)}):
+        if (as_given := _stein_misfit(score, add_noise(clean, t, seed=0), t)) <= plain:
+            continue
+        if _stein_misfit(score, add_noise((clean - mean) / spread, t, seed=0), t) < as_given / 3:
+            warn(
                 "This score has no units, but it suits the standardised data and not the data as "
                 "it is, so the result will be wrong. If it wraps a trained model, pass "
-                "gpdit.with_units(score, model).",
-                stacklevel=4,
+                "gpdit.with_units(score, model)."
             )
+            return
 
 
 @torch.no_grad()

@@ -41,7 +41,7 @@ class Gaussian:
         """P_t, the law of `gp` at diffusion time `t`."""
         if not isinstance(gp, DenseGaussian):
             require_process(gp)
-        return cls(alpha(t) * gp.mean, true_covariance(gp, t, n=0))
+        return cls(alpha(t) * gp.mean, true_covariance(gp, t))
 
     @property
     def singular(self) -> bool:

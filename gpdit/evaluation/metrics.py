@@ -52,7 +52,7 @@ def covariance_error(samples: Array, gp: Law, t: float = 0.0) -> float:
     """The relative Frobenius distance of the samples' covariance from that of `gp` at time `t`.
 
     True samples have an error too, so set the figure beside that of as many true draws. A law
-    that is not Gaussian has its covariance estimated, from 32 times as many draws.
+    that does not hold its covariance has it estimated, from 32 times as many draws.
     """
     samples = as_sequences("samples", samples, require_law(gp, "the samples")).double().cpu()
     count("len(samples)", len(samples), least=2)

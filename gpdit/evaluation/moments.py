@@ -16,13 +16,13 @@ from gpdit.randomness import make_generator
 ROUNDS = 32
 
 
-def true_covariance(law: Law, t: float, n: int) -> Tensor:
+def true_covariance(law: Law, t: float, n: int = 256) -> Tensor:
     """The Nd × Nd covariance at time `t`, to judge `n` samples by."""
-    if isinstance(law, GaussianProcess):
+    if isinstance(law, GaussianProcess) and _unchanged(law):
         return law.covariance(t)
     size = law.shape[0] * law.shape[1]
     check_dense_size("N*d", size, "Use sample_errors.")
-    if isinstance(law, DenseGaussian):
+    if isinstance(law, DenseGaussian) and _unchanged(law):
         clean = law.covariance
     else:
         clean = _average(lambda x: x.flatten(1).T @ x.flatten(1), law, n)
@@ -32,11 +32,20 @@ def true_covariance(law: Law, t: float, n: int) -> Tensor:
 
 def true_factors(law: Law, n: int) -> tuple[Tensor, Tensor]:
     """Γ and Σ, which for any law are the covariance's averages over channels and over frames."""
-    if isinstance(law, GaussianProcess):
+    if isinstance(law, GaussianProcess) and _unchanged(law):
         return law.temporal_cov, law.spatial_cov
-    temporal = _average(lambda x: torch.einsum("kib,kjb->ij", x, x), law, n)
-    spatial = _average(lambda x: torch.einsum("kib,kic->bc", x, x), law, n)
+    if isinstance(law, DenseGaussian) and _unchanged(law):
+        blocks = law.covariance.view(*law.shape, *law.shape)
+        temporal, spatial = torch.einsum("ibjb->ij", blocks), torch.einsum("ibic->bc", blocks)
+    else:
+        temporal = _average(lambda x: torch.einsum("kib,kjb->ij", x, x), law, n)
+        spatial = _average(lambda x: torch.einsum("kib,kic->bc", x, x), law, n)
     return temporal / temporal.diagonal().mean(), spatial / law.shape[0]
+
+
+def _unchanged(law: Law) -> bool:
+    """A subclass that samples in its own way need not have the covariance that it holds."""
+    return type(law).sample in (GaussianProcess.sample, DenseGaussian.sample)
 
 
 def _average(products: Callable[[Tensor], Tensor], law: Law, n: int) -> Tensor:

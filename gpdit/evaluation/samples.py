@@ -45,8 +45,8 @@ def sample_errors(samples: Array, gp: Law, t: float = T0, seed: int | None = 0) 
 
     Γ is estimated by averaging the sample covariance over channels, and Σ by averaging it over
     frames, once the noise of time `t` is taken out. Pass ``t=0`` for clean sequences. `seed`
-    fixes the true sequences that give the floor. Any law but a `GaussianProcess` has its own Γ
-    and Σ estimated in the same way, from 32 times as many draws.
+    fixes the true sequences that give the floor. A law that does not hold its covariance has
+    it estimated, from 32 times as many draws.
     """
     samples = (
         as_sequences("samples", samples, require_law(gp, "the samples")).detach().cpu().double()

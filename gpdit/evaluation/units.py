@@ -1,24 +1,25 @@
 """Put a law into the units of the score that is measured against it (docs/extending.md)."""
 
 import math
-import warnings
 from dataclasses import dataclass
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 
 from gpdit.diffusion import Law, Normalisation, Score
-from gpdit.diffusion.law import clean_draws, require_law
+from gpdit.diffusion.law import clean_draws, describes_itself, require_law
 from gpdit.diffusion.schedule import T0, batch_times, signal_and_noise
 from gpdit.diffusion.score import evaluate
 from gpdit.diffusion.units import units_of, warn_of_hidden_units
 from gpdit.evaluation.laws import MAX_ENTRIES, NotLinearError, linear_parts
+from gpdit.inputs import warn
 from gpdit.process import DenseGaussian
 from gpdit.randomness import make_generator
 
 # Scales that differ by these shares of their middle are as good as equal, or too far apart.
 EQUAL_SCALES, UNEQUAL_SCALES = 1e-3, 0.1
-FRAMES_A_CHECK = 2048
+FRAMES_A_CHECK, DRAWS_A_CHECK = 2048, 1024
 
 
 def law_seen_by(score: Score, law: Law, earliest: float = T0) -> Law:
@@ -35,8 +36,8 @@ def law_seen_by(score: Score, law: Law, earliest: float = T0) -> Law:
             warn_of_hidden_units(score, clean_draws(law, n, generator), earliest)
         return law
     units = units_of(score, shape[1])
-    if hasattr(law, "standardised"):
-        return law.standardised(units)
+    if describes_itself(law, "standardised"):
+        return cast(Any, law).standardised(units)
     return _standardised(law, units)
 
 
@@ -97,7 +98,7 @@ def _standardised(law: Law, units: Normalisation) -> Law:
     )
     if apart > UNEQUAL_SCALES:
         raise ValueError(f"{cause} {remedy}")
-    warnings.warn(f"{cause} Here it is off by about {2 * apart:.1%}. {remedy}", stacklevel=4)
+    warn(f"{cause} Here it is off by about {2 * apart:.1%}. {remedy}")
     return middle
 
 
@@ -106,8 +107,14 @@ def _as_gaussian(rescaled: _Rescaled) -> Law | None:
     if math.prod(rescaled.shape) > MAX_ENTRIES:
         return None
     try:
+        linear_parts(rescaled.score, rescaled.shape, 1.0)
         matrix, offset = linear_parts(rescaled.score, rescaled.shape, T0)
     except NotLinearError:
+        return None
+    # Near one mode of several, a score is linear too. So look wherever the law has its mass.
+    x = clean_draws(rescaled, DRAWS_A_CHECK, make_generator(0, "linearity"))
+    found = rescaled.score(x, T0).flatten(1)
+    if found.dist(x.flatten(1) @ matrix.T + offset) > 1e-3 * found.norm():
         return None
     length, units = rescaled.shape[0], rescaled.units
     signal, noise = signal_and_noise(offset.new_tensor(T0))

@@ -1,7 +1,6 @@
 """From the name or the class of a network to the network, and the options that build it again."""
 
 import inspect
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -23,6 +22,7 @@ ARCHITECTURES: dict[str, Builder] = {
 }
 # This marks the name of a user's class, which a model folder records but never imports.
 OWN = "own:"
+TUPLE = "()"
 SET_BY_TRAINING = ("seed", "context_channels")
 
 
@@ -50,8 +50,7 @@ def default_options(builder: Builder) -> dict[str, Any]:
     return {
         keyword.name: keyword.default
         for keyword in keywords
-        if keyword.name not in SET_BY_TRAINING
-        and isinstance(keyword.default, str | int | float | None)
+        if keyword.name not in SET_BY_TRAINING and _is_plain(keyword.default)
     }
 
 
@@ -62,7 +61,7 @@ def build(
     context_channels: int,
     seed: int | None,
 ) -> tuple[Network, dict[str, Any]]:
-    """A new network, and all of its options as they read back from a file."""
+    """A new network, and all of its options."""
     name = getattr(builder, "__name__", repr(builder))
     for keyword in options:
         if keyword in SET_BY_TRAINING or not accepts(builder, keyword):
@@ -79,19 +78,41 @@ def build(
         raise ValueError(f"{name} has no weight to train. Give it a layer or an nn.Parameter.")
     if context_channels and not accepts(network.forward, "context"):
         raise TypeError(f"{name} takes no context. Give it forward(self, x, t, context=None).")
+    for weight in network.parameters():
+        # Fused Adam takes a weight and its restored moments to have one layout.
+        weight.data = weight.data.contiguous()
     defaults = default_options(builder)
     # A subclass may inherit options that its own __init__ does not take.
     settled = {keyword: value for keyword, value in network.options.items() if keyword in defaults}
-    return network, _as_stored(defaults | dict(options) | settled)
+    return network, from_stored(as_stored(defaults | dict(options) | settled))
 
 
-def _as_stored(options: dict[str, Any]) -> dict[str, Any]:
-    def plain(value: Any) -> Any:
-        if getattr(value, "ndim", None) == 0:
-            return value.item()
+def as_stored(option: Any) -> Any:
+    """Options as JSON holds them. It has no tuples, so those are marked."""
+    if isinstance(option, dict) and all(isinstance(key, str) for key in option):
+        return {key: as_stored(value) for key, value in option.items()}
+    if isinstance(option, list | tuple):
+        parts = list(map(as_stored, option))
+        return parts if isinstance(option, list) else {TUPLE: parts}
+    option = option.item() if getattr(option, "ndim", None) == 0 else option
+    if not _is_plain(option):
         raise TypeError(
-            f"options holds {value!r:.60}, which a model folder cannot store. Pass numbers, "
-            "strings, and lists or dictionaries of them."
+            f"options holds {option!r:.60}, which a model folder cannot store. Pass numbers, "
+            "strings, and lists or tuples of them."
         )
+    return option
 
-    return json.loads(json.dumps(options, default=plain))
+
+def from_stored(option: Any) -> Any:
+    if isinstance(option, list):
+        return list(map(from_stored, option))
+    if not isinstance(option, dict):
+        return option
+    parts = {key: from_stored(value) for key, value in option.items()}
+    return tuple(parts[TUPLE]) if TUPLE in parts else parts
+
+
+def _is_plain(option: object) -> bool:
+    if isinstance(option, list | tuple):
+        return all(map(_is_plain, option))
+    return isinstance(option, str | int | float | None)

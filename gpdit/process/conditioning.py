@@ -1,6 +1,5 @@
 """A Gaussian law of sequences, given some of their entries (Chapter 13)."""
 
-import warnings
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gpdit.inputs import Array, as_sequences, as_tensor, draw_count, not_numbers, positive
+from gpdit.inputs import Array, as_sequences, as_tensor, draw_count, not_numbers, positive, warn
 from gpdit.randomness import make_generator
 
 # A variance this far below the widest is rounding. It is raised to that, so that no interval
@@ -128,10 +127,9 @@ class Correction(NamedTuple):
 
     def warn_if_implausible(self) -> None:
         if self.surprise > IMPLAUSIBLE:
-            warnings.warn(
+            warn(
                 f"The observations are {self.surprise:,.0f} standard deviations from what this law "
-                "makes, so the result may be wild. If they are rounded or noisy, pass noise=...",
-                stacklevel=4,
+                "makes, so the result may be wild. If they are rounded or noisy, pass noise=..."
             )
 
 

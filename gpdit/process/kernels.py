@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 from functools import reduce
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -36,8 +37,7 @@ class Combinable(ABC):
     def __call__(self, lag: Array) -> Tensor: ...
 
     def __add__(self, other: LagFunction | float) -> "Combination":
-        # sum() starts from 0.
-        return Combination("+", (self,) if other == 0 else (self, as_kernel(other)))
+        return Combination("+", (self, as_kernel(other)))
 
     def __mul__(self, other: LagFunction | float) -> "Combination":
         return Combination("*", (self, as_kernel(other)))
@@ -186,6 +186,10 @@ class Combination(Combinable):
 class _Constant(Kernel):
     factor: float
 
+    def __post_init__(self) -> None:
+        if self.factor != 0:
+            super().__post_init__()
+
     def __repr__(self) -> str:
         return f"{self.factor:g}"
 
@@ -212,17 +216,22 @@ class _Function(Combinable):
         return torch.stack(values).to(lags).view(lags.shape)
 
     def _at(self, lag: Tensor) -> Tensor:
-        name, value = f"kernel({lag.item():g})", self.function(lag)
+        name = f"kernel({lag.item():g})"
+        try:
+            # NumPy's float suits math, NumPy and a dictionary, and keeps its precision in torch.
+            value = self.function(lag if lag.requires_grad else np.float64(lag.item()))
+        except (TypeError, AttributeError):
+            value = self.function(lag)
         number = real(name, value)
         return value.double() if isinstance(value, Tensor) else lag.new_tensor(number)
 
 
 def as_kernel(kernel: LagFunction | float) -> Combinable:
-    """Any function of one lag, or a positive number, as a kernel that adds and multiplies."""
+    """Any function of one lag, or a number of 0 or more, as a kernel that adds and multiplies."""
     if isinstance(kernel, Combinable):
         return kernel
-    if isinstance(kernel, numbers.Real):
-        return _Constant(float(kernel))
+    if isinstance(kernel, numbers.Real | Tensor):
+        return _Constant(as_constant("factor", kernel).item())
     if not callable(kernel) or isinstance(kernel, type):
         raise _no_function(kernel)
     return _Function(kernel)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from gpdit.diffusion import Score, time_grid
+from gpdit.diffusion.horizon import choose_horizon, extent_of
 from gpdit.diffusion.samplers import flow, warn_of_few_steps
 from gpdit.diffusion.schedule import HORIZON, T0, as_times, clean_from_score, signal_and_noise
 from gpdit.diffusion.score import evaluate
@@ -49,12 +50,13 @@ def impute(
     values, mask = as_observations(data, observed, getattr(score, "shape", None))
     units = units_of(score, values.shape[2])
     _check_start(score, values)
-    usual = values.sum((0, 1)) / mask.sum((0, 1)).clamp(min=1)
-    warn_of_hidden_units(score, values.where(mask, usual), T0)
+    if extent_of(score) is None:
+        usual = values.sum((0, 1)) / mask.sum((0, 1)).clamp(min=1)
+        warn_of_hidden_units(score, values.where(mask, usual), T0)
     draws = draw_count("draws", draws, values.shape, least=2)
     errors = 0 if noise is None else (positive("noise", noise) / units.scale) ** 2
     guide = _Guide(score, units.standardise(values), mask, errors * torch.ones_like(values[0]))
-    grid = time_grid(steps)
+    grid = time_grid(steps, T0, choose_horizon(score, "ode"))
     warn_of_few_steps(score, grid, "ode")
     start = [_white(seed, "scouts", (JACOBIAN_POINTS, *values.shape[1:]))]
     start.append(_white_for_each(seed, "start", draws, values).flatten(0, 1))

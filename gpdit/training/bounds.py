@@ -1,11 +1,12 @@
 """The edges that data never crosses, such as no rain, which a diffusion blurs (Chapter 13)."""
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Self
 
 from torch import Tensor
+
+from gpdit.inputs import warn
 
 # A channel with this share of its values exactly on its least or its greatest stops there.
 PILED, LEAST_PILE = 0.02, 10
@@ -30,9 +31,11 @@ class Bounds:
     @classmethod
     def of(cls, data: Tensor) -> Self:
         frames = data.flatten(0, 1)
+        # Windows that overlap hold one reading up to N times.
+        enough = max(LEAST_PILE, 3 * data.shape[1], PILED * len(frames))
 
         def piles(ends: Tensor) -> list[float | None]:
-            piled = (frames == ends).sum(dim=0) >= max(LEAST_PILE, PILED * len(frames))
+            piled = (frames == ends).sum(dim=0) >= enough
             return [end if pile else None for end, pile in zip(ends.tolist(), piled, strict=True)]
 
         least, most = frames.aminmax(dim=0)
@@ -45,9 +48,8 @@ class Bounds:
         drawn = drawn.clamp(low, high)
         for k, share in enumerate((drawn < 0).flatten(0, -2).double().mean(dim=0).tolist()):
             if self.never_negative[k] and share > STRAYED:
-                warnings.warn(
+                warn(
                     f"{share:.0%} of the samples of channel {k} are negative, and no training "
-                    "value was. If none can be, clip them at 0, or train on a logarithm.",
-                    stacklevel=3,
+                    "value was. If none can be, clip them at 0, or train on a logarithm."
                 )
         return drawn

@@ -1,6 +1,5 @@
 """Open a model folder (docs/formats.md)."""
 
-import warnings
 from typing import Any
 
 import torch
@@ -8,8 +7,8 @@ from torch import Tensor
 
 from gpdit.diffusion import Normalisation
 from gpdit.files import Folder
-from gpdit.inputs import channel_names
-from gpdit.models.architectures import OWN, Architecture, resolve
+from gpdit.inputs import channel_names, warn
+from gpdit.models.architectures import OWN, Architecture, from_stored, resolve
 from gpdit.training.bounds import Bounds
 from gpdit.training.model import DiffusionModel, History
 from gpdit.training.storage import AUTOENCODER_ARCHITECTURE, CONFIG, damaged, read_folder
@@ -49,9 +48,7 @@ def load(
             ) from error
         raise damaged(folder, f"{CONFIG} does not describe these weights ({cause})") from error
     if name != stored:
-        warnings.warn(
-            f"The model was saved as {stored!r}, and is opened as {name!r}.", stacklevel=2
-        )
+        warn(f"The model was saved as {stored!r}, and is opened as {name!r}.")
     return model.to(device)
 
 
@@ -64,7 +61,7 @@ def _restored(
         raise ValueError("normalisation needs one shift and one positive scale a channel")
     seed, context_channels = config.get("weights_seed"), config.get("context_channels", 0)
     model = DiffusionModel(
-        architecture, shape, normalisation, config["options"], seed, context_channels
+        architecture, shape, normalisation, from_stored(config["options"]), seed, context_channels
     )
     model.history = History(**config["history"])
     if "bounds" in config:

@@ -111,7 +111,8 @@ def train(
             return finished
         # No rank may write before all have read.
         ranks.wait()
-        Run(model, given, recipe, used_seed, ranks, earlier).finish(ours, monitor, progress)
+        run = Run(model, given, recipe, used_seed, ranks, earlier, new=start is None)
+        run.finish(ours, monitor, progress)
     return model
 
 
@@ -126,7 +127,7 @@ def _earlier_checkpoint(out: Folder | None, resume: bool) -> Checkpoint | None:
 def _choose_seed(seed: int | None, earlier: Checkpoint | None, ranks: Ranks) -> int:
     if seed is not None:
         return count("seed", seed, least=0)
-    return ranks.agree(earlier.seed if earlier else secrets.randbits(63))
+    return ranks.agree(earlier.seed if earlier else secrets.randbits(32))
 
 
 def _place(

@@ -1,6 +1,7 @@
 """A trained network as a score, with its units and its record of training (Chapter 6)."""
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -22,9 +23,11 @@ from gpdit.inputs import (
     draw_count,
     found,
     one_for_each,
+    warn,
 )
-from gpdit.models.architectures import OWN, Architecture, build, resolve
+from gpdit.models.architectures import OWN, Architecture, as_stored, build, resolve
 from gpdit.process import GaussianProcess
+from gpdit.randomness import borrowed_global_state
 from gpdit.training.bounds import Bounds
 from gpdit.training.objective import predict
 from gpdit.training.storage import write_folder
@@ -208,7 +211,7 @@ class DiffusionModel(nn.Module):
             "architecture": self.architecture,
             "length": self.shape[0],
             "channels": self.shape[1],
-            "options": self.options,
+            "options": as_stored(self.options),
             "normalisation": {
                 "shift": self.normalisation.shift.tolist(),
                 "scale": self.normalisation.scale.tolist(),
@@ -231,3 +234,25 @@ class DiffusionModel(nn.Module):
         for step, snapshot in self.snapshots.items():
             weights |= {f"{step}/{name}": weight for name, weight in snapshot.items()}
         write_folder(folder, self.config(), weights)
+        if self.architecture.startswith(OWN) and not self._survives_loading():
+            warn(
+                f"The model in {str(folder)!r} will load with other outputs, or not at all: the "
+                "network holds something that is neither a weight nor a buffer made in __init__. "
+                "Keep it with register_buffer."
+            )
+
+    @torch.no_grad()
+    def _survives_loading(self) -> bool:
+        k, weight = self.context_channels, self.first_weight
+        twin = build(type(self.network), self.shape, self.options, k, self.weights_seed)[0]
+        twin.eval().requires_grad_(False)
+        try:
+            twin.to(weight.device).load_state_dict(self.network.state_dict(), assign=True)
+        except RuntimeError:
+            return False
+        x = moved(torch.linspace(-1, 1, 2 * math.prod(self.shape)).view(2, *self.shape), weight)
+        inputs, outputs = (x, x.new_ones(2), x.new_zeros(2, self.shape[0], k)), []
+        for network in (self.network, twin):
+            with borrowed_global_state(0, "comparison", weight.device):
+                outputs.append(predict(network, *inputs))
+        return torch.allclose(outputs[0], outputs[1], rtol=1e-3, atol=1e-4, equal_nan=True)

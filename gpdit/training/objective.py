@@ -32,7 +32,9 @@ def draw_batch(clean: Tensor, generator: torch.Generator, context: Tensor | None
 
 def predict(network: Predictor, x: Tensor, t: Tensor, context: Tensor) -> Tensor:
     """A network's v. A context with no features is not passed on."""
-    v = network(x, t, context=context) if context.shape[2] else network(x, t)
+    # Copies, so that a network may change its inputs in place.
+    told = {"context": context.clone()} if context.shape[2] else {}
+    v = network(x.clone(), t.clone(), **told)
     if (shape := getattr(v, "shape", None)) != x.shape:
         got = f"a {type(v).__name__}" if shape is None else f"shape {tuple(shape)}"
         raise ValueError(

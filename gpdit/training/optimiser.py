@@ -1,7 +1,8 @@
 """One step of training, on one process or on several (Chapter 6)."""
 
 import copy
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -51,7 +52,8 @@ class Optimiser:
         matrices = [matrix for matrix in self.network.hidden_matrices() if matrix.requires_grad]
         others = [w for w in self.weights if all(w is not matrix for matrix in matrices)]
         # A group may be empty, where a plain list may not.
-        self.adam = torch.optim.Adam([{"params": others}], betas=(0.9, 0.99), fused=True)
+        fused = not any(weight.is_complex() for weight in others)
+        self.adam = torch.optim.Adam([{"params": others}], betas=(0.9, 0.99), fused=fused)
         self.muon, self.decay = Muon(matrices), recipe.decay(steps) if decay else 0
         self.mixed = recipe.mixed_precision and has_bfloat16(data.device)
         if recipe.compile:
@@ -71,7 +73,11 @@ class Optimiser:
         # The ranks' gradients are averaged, and their shares may differ by a sequence.
         weight = len(batch.t) * self.ranks.count / (2 * self.batch_size)
         seed, purpose = self.generator.initial_seed(), f"step {step} of rank {self.ranks.index}"
-        with torch.enable_grad(), borrowed_global_state(seed, purpose, self.data.device):
+        with (
+            torch.enable_grad(),
+            borrowed_global_state(seed, purpose, self.data.device),
+            _never_called(self.average) if step == 1 else nullcontext(),
+        ):
             loss = weight * denoising_losses(self._predict, batch).mean()
             if loss.requires_grad:
                 loss.backward()
@@ -120,3 +126,19 @@ def _copy_buffers(source: Network, target: Network) -> None:
     """Buffers, such as the statistics of a batch norm, are not averaged."""
     for theirs, ours in zip(source.buffers(), target.buffers(), strict=True):
         ours.copy_(theirs)
+
+
+@contextmanager
+def _never_called(average: Network) -> Iterator[None]:
+    """A copied lambda still calls the layers of the original, which would never be trained."""
+
+    def refuse(*_: object) -> None:
+        raise ValueError(
+            "The network reaches a layer through a lambda or a closure that was made in __init__, "
+            "which a copy of it cannot follow. Use a method instead."
+        )
+
+    with ExitStack() as hooks:
+        for module in average.modules():
+            hooks.enter_context(module.register_forward_pre_hook(refuse))
+        yield

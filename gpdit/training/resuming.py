@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from gpdit.files import Folder, write_atomically
-from gpdit.models.architectures import default_options
+from gpdit.models.architectures import as_stored, default_options
 from gpdit.training.checks import HeldOutChecks
 from gpdit.training.model import DiffusionModel, History
 from gpdit.training.optimiser import Optimiser
@@ -33,7 +33,7 @@ def checkpoint_path(folder: Folder) -> Path:
 def require_same_run(stored: dict[str, Any], model: DiffusionModel, folder: Folder) -> None:
     """Refuse to continue a run whose data or settings were not those of `model`."""
     # A setting that is newer than the stored run was, in effect, at its default.
-    stored = default_options(type(model.network)) | asdict(Recipe()) | stored
+    stored = as_stored(default_options(type(model.network))) | asdict(Recipe()) | stored
     changes = [
         CHECKSUMS.get(key) or f"{key}={stored.get(key)!r}, not {value!r}"
         for key, value in (dict.fromkeys(CHECKSUMS) | description(model)).items()

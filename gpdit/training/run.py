@@ -1,11 +1,11 @@
 """A run from its first step to its saved model, however it ends (Chapter 6)."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from gpdit.files import Folder
+from gpdit.inputs import warn
 from gpdit.progress import progress_bar
 from gpdit.randomness import make_generator
 from gpdit.ranks import Ranks
@@ -37,12 +37,11 @@ def _attach(error: BaseException, model: DiffusionModel) -> None:
 
 def _warn_if_no_better(history: History) -> None:
     if history.chosen_step == 0 or history.chosen_loss > history.held_out_loss[0]:
-        warnings.warn(
+        warn(
             f"Training did not lower the held-out loss. It was {history.held_out_loss[0]:.4g}, "
             f"and the model, of step {history.chosen_step:,}, has {history.chosen_loss:.4g}. A few "
-            "extreme sequences can do that, and so can too few sequences or steps. gpdit.diagnose "
-            "looks for heavy tails.",
-            stacklevel=7,
+            "extreme sequences can do that, as can too few sequences or steps, or a start that is "
+            "good already."
         )
 
 
@@ -61,6 +60,7 @@ class Run:
         seed: int,
         ranks: Ranks,
         earlier: Checkpoint | None,
+        new: bool,
     ) -> None:
         self.model, self.recipe, self.seed = model, recipe, seed
         settings, network, like = model.history.settings, model.network, model.first_weight
@@ -69,7 +69,7 @@ class Run:
         generator = make_generator(seed, "training", like.device)
         seen, unseen = data.split(model.normalisation, generator, like)
         # Preparing and weight decay would both undo what an earlier run has learned.
-        if new := "start_sha256" not in settings:
+        if new:
             network.prepare(seen.clean)
             if model.context_channels:
                 network.prepare_context(*seen)

@@ -1,15 +1,16 @@
 """The model with which a run begins: a new one, or a copy of an earlier one (Chapter 6)."""
 
-import warnings
+import copy
 from typing import Any
 
 import torch
 
 from gpdit.diffusion import Normalisation
+from gpdit.inputs import warn
 from gpdit.models.architectures import Architecture, resolve
 from gpdit.training.bounds import Bounds
 from gpdit.training.examples import TrainingData
-from gpdit.training.model import DiffusionModel
+from gpdit.training.model import DiffusionModel, History
 from gpdit.training.recipe import Recipe
 from gpdit.training.storage import named_digest
 
@@ -50,18 +51,21 @@ def continued_model(
     ours = {"architecture": name, "(N, d)": data.shape, "context features": data.context_channels}
     theirs = dict(zip(ours, (start.architecture, start.shape, start.context_channels), strict=True))
     for key, value in (options | ours).items():
-        if (other := (start.options | theirs).get(key)) != _listed(value, other):
+        if (other := (start.options | theirs).get(key)) != value:
             raise ValueError(
                 f"start has {key}={other!r}, and this call {value!r}. Pass what start has, or "
                 "train a new model."
             )
-    kind, units, seed = type(start.network), start.normalisation, start.weights_seed
-    model = DiffusionModel(kind, start.shape, units, start.options, seed, start.context_channels)
-    weights = start.network.state_dict()
-    model.network.load_state_dict(weights)
-    model.architecture, model.columns = start.architecture, start.columns
+    model = copy.deepcopy(start, {id(start.snapshots): {}, id(start.history): History()})
+    # A model is frozen whole, so some thawed weights mean that the rest are to stay as they are.
+    if any(weight.requires_grad for weight in start.parameters()):
+        model.frozen = {n for n, w in start.network.named_parameters() if not w.requires_grad}
+    model.requires_grad_(False).eval()
+    model._context = None
     model.bounds = Bounds.of(data.examples.clean)
-    model.history.settings["start_sha256"] = named_digest(weights | vars(units))
+    model.history.settings["start_sha256"] = named_digest(
+        start.network.state_dict() | vars(start.normalisation)
+    )
     return model
 
 
@@ -71,14 +75,8 @@ def warn_of_odd_scales(model: DiffusionModel, data: TrainingData) -> None:
     spread, mean = torch.std_mean(frames, dim=0, correction=0)
     scale, offset = spread / units.scale, units.standardise(mean).abs()
     for k in ((offset > FAR) | (scale > FAR) | (scale < 1 / FAR)).nonzero()[:1, 0].tolist():
-        warnings.warn(
+        warn(
             f"Channel {k} of data is {mean[k]:.4g} ± {spread[k]:.3g}, but this model suits about "
             f"{units.shift[k]:.4g} ± {units.scale[k]:.3g}, so its samples will have the wrong mean "
-            "or spread. Train with standardise=True and no start, and drop constant channels.",
-            stacklevel=5,
+            "or spread. Train with standardise=True and no start, and drop constant channels."
         )
-
-
-def _listed(value: object, stored: object) -> object:
-    """A tuple of options is stored as a list."""
-    return list(value) if isinstance(value, tuple) and isinstance(stored, list) else value

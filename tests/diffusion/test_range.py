@@ -77,3 +77,12 @@ def test_samples_have_about_their_spread_or_a_warning(steps, method):
             drawn = gpdit.sample(score, (300, 32, 1), steps, method, seed=0)
         assert abs(drawn.std() - 1) < 0.15 or "too few" in str(said[0].message)
         assert steps < 50 or not said
+
+
+@pytest.mark.parametrize(("method", "steps"), [("ode", 100), ("adams", 40)])
+def test_steps_that_miss_a_large_mean_are_warned_of(method, steps):
+    gp = process(8, [[1.0]], 1013)
+    with pytest.warns(UserWarning, match="their mean is off"):
+        gpdit.sample(gp.score, (1, 8, 1), steps, method)
+    drawn = gpdit.sample(gp.score, (500, 8, 1), 10 * steps, method, seed=0)
+    assert drawn.mean() == pytest.approx(1013 * np.exp(-0.005), abs=0.15)

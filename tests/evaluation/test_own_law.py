@@ -118,16 +118,18 @@ def test_a_law_that_is_not_gaussian_is_exact_warned_of_or_refused():
         error([1.0, 2.0])
 
 
-@pytest.mark.parametrize(("mean", "variance"), [(1013, 100), (0, 9), (20, 1), (0, 0.01)])
+@pytest.mark.parametrize(("mean", "variance"), [(1013, 100), (0, 9), (20, 1), (0, 0.25), (0, 0.01)])
 def test_a_wrapper_that_hides_its_units_is_warned_of(mean, variance):
     gp = gpdit.GaussianProcess(gpdit.Matern(0.5), 8, [[variance]], np.full((8, 1), mean))
     hidden = standard_process(8, 1).score
-    with pytest.warns(UserWarning, match="with_units"):
+    with pytest.warns(UserWarning, match="with_units") as said:
         gpdit.score_error(hidden, gp, n=4)
+    assert [warning.filename for warning in said] == [__file__]
 
 
 def test_probes_and_imputation_warn_of_hidden_units_too():
-    hidden, x = standard_process(16, 2).score, 5 + 4 * standard_process(16, 2).sample(8, seed=0)
+    standard = standard_process(16, 2)
+    hidden, x = lambda x, t: standard.score(x, t), 5 + 4 * standard.sample(8, seed=0)
     with pytest.warns(UserWarning, match="with_units"):
         probes.jacobian_probe(hidden, x)
     with pytest.warns(UserWarning, match="with_units"):
@@ -156,3 +158,39 @@ def test_a_score_in_the_users_units_is_not_warned_of_even_if_it_is_poor():
 def test_a_mistake_in_a_law_is_named(changes, message):
     with pytest.raises(ValueError, match=message):
         gpdit.score_error(GP.score, SimpleNamespace(**vars(bare(GP)) | changes))
+
+
+class TwoModes:
+    """Each mode is Gaussian and far from the other. The score is autograd's, the seeds SciPy's."""
+
+    shape, centres = (1, 2), torch.tensor([[0.0, 0.0], [40.0, 0.0]]).double()
+
+    def sample(self, n, seed=None):
+        rng = np.random.RandomState(seed)
+        return (self.centres.numpy()[(rng.rand(n) < 0.1) * 1] + rng.randn(n, 2))[:, None]
+
+    def score(self, x, t):
+        x = x.detach().requires_grad_()
+        distances = (x - alpha(t).view(-1, 1, 1) * self.centres).square().sum(dim=2)
+        density = (torch.tensor([0.9, 0.1]).log() - distances / 2).logsumexp(dim=1)
+        return torch.autograd.grad(density.sum(), x)[0]
+
+
+def test_a_law_with_two_modes_is_measured_and_never_taken_for_one_of_them():
+    law = TwoModes()
+    assert gpdit.score_error(lambda x, t: 1.1 * law.score(x, t), law) == pytest.approx(0.01)
+    with pytest.raises(ValueError, match="only if it is Gaussian"):
+        gpdit.score_error(in_units([0, 0], [0.5, 0.1]), law)
+
+
+def test_a_subclass_of_a_process_is_measured_by_its_own_methods():
+    class Shifted(gpdit.GaussianProcess):
+        def sample(self, n, seed=None):
+            return super().sample(n, seed) + 3
+
+        def score(self, x, t):
+            return super().score(x - 3 * alpha(t).view(-1, 1, 1), t)
+
+    centred = standard_process(4, 1)
+    exact = gpdit.with_units(centred.score, Normalisation([3], [1]))
+    assert gpdit.score_error(exact, Shifted(centred.kernel, 4)) < 1e-12

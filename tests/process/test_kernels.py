@@ -137,3 +137,17 @@ def test_a_parameter_that_expects_a_gradient_is_warned_of():
     ):
         with pytest.warns(UserWarning, match="requires a gradient"):
             build()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda m: {0: 1, 1: 0.5, 2: 0.25}.get(m, 0.0),
+        lambda m: np.exp(np.log([0.5, 0.5]) * m).mean(),
+        lambda m: torch.pow(0.5, m),
+        torch.tensor(0.0) * gpdit.Matern() + 0 * gpdit.Matern() + (lambda m: 0.5 ** round(m)),
+    ],
+    ids=range(4),
+)
+def test_a_function_may_be_written_in_any_library(function):
+    np.testing.assert_allclose(gpdit.GaussianProcess(function, 3).correlations, [1, 0.5, 0.25])

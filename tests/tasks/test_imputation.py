@@ -97,3 +97,11 @@ def test_a_table_is_told_how_to_pass_its_rows():
     for call in (lambda: impute(standard_process(8, 1).score, table), lambda: gpdit.train(table)):
         with pytest.raises(TypeError, match=r"table\.windows\(length\)"):
             call()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_known_law_off_centre_gets_its_horizon():
+    gp = gpdit.GaussianProcess(gpdit.Matern(0.5), 8, [[1.0]], np.full((8, 1), 8.0))
+    x, observed = gp.sample(1, seed=0), np.arange(8) < 2
+    ours, exact = impute(gp.score, x, observed, 4000, 60, seed=0), gp.condition(x, observed)
+    assert (ours.mean - exact.mean).abs().max() < 0.07

@@ -90,3 +90,8 @@ def test_a_missing_or_unfit_context_is_named(told):
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+def test_stamps_that_float32_would_merge_are_warned_of(told):
+    with pytest.warns(UserWarning, match="Subtract an origin"):
+        told.given(1.7e9 + 10 * np.arange(6.0)[:, None])

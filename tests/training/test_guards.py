@@ -12,7 +12,7 @@ import torch
 import gpdit
 from gpdit.process import standard_process
 from gpdit.tasks import impute
-from gpdit.training import Recipe
+from gpdit.training import Bounds, Recipe
 
 GP = standard_process(6, 2)
 DATA = GP.sample(200, seed=0)
@@ -135,3 +135,9 @@ def test_a_full_disk_loses_neither_the_old_model_nor_the_new(tmp_path, monkeypat
     assert gpdit.load(tmp_path).history == old.history
     resumed = gpdit.train(DATA, **RUN, out=tmp_path, resume=True)
     assert torch.equal(resumed(DATA, 1), gpdit.train(DATA, **RUN)(DATA, 1))
+
+
+def test_one_extreme_in_overlapping_windows_is_no_edge():
+    series = standard_process(60, 2).sample(1, seed=0)[0]
+    bounds = Bounds.of(series.unfold(0, 32, 1).mT)
+    assert bounds.low == bounds.high == [None, None]

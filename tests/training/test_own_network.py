@@ -132,3 +132,46 @@ def test_a_start_must_fit_the_call_and_the_run_that_is_resumed(tmp_path):
             gpdit.train(DATA, "unet", **RUN, start=wrong, out=tmp_path, resume=True)
     resumed = gpdit.train(DATA, **RUN, start=start, out=tmp_path, resume=True)
     assert torch.equal(resumed(X, 1), gpdit.train(DATA, **RUN, start=start)(X, 1))
+
+
+class Careless(Network):
+    def __init__(self, length, channels, *, seed=None, sizes=(2,), fault=None):
+        super().__init__()
+        self.turn = nn.Parameter(torch.linalg.qr(torch.randn((channels,) + sizes))[0])  # noqa: RUF005
+        self.layer, self.offset, self.fault = nn.Linear(channels, channels), 0, fault
+        self.wave = nn.Parameter(torch.ones(1, dtype=torch.cfloat if fault == "complex" else None))
+        self.apply_layer = (lambda y: self.layer(y)) if fault == "closure" else self.layer
+
+    def prepare(self, data):
+        self.offset = data.std() if self.fault == "unsaved" else 0
+
+    def forward(self, x, t):
+        x = x.add_(1) if self.fault == "in place" else x + 1
+        return self.wave.abs() * self.apply_layer(x @ self.turn) + self.offset
+
+
+@pytest.mark.filterwarnings("error:The model in")
+@pytest.mark.parametrize("fault", [None, "complex", "in place"])
+def test_tuples_strides_complex_weights_and_changed_inputs_do_no_harm(fault, tmp_path):
+    run = RUN | {"architecture": Careless, "options": {"sizes": (2,), "fault": fault}}
+    with pytest.raises(TrainingInterrupted):
+        gpdit.train(DATA, **run, out=tmp_path, monitor=stop)
+    gpdit.train(DATA, **run, out=tmp_path, resume=True)
+    loaded, plain = gpdit.load(tmp_path, architecture=Careless), gpdit.train(DATA, Careless, **RUN)
+    x = X.float()
+    torch.testing.assert_close(loaded(x, 1), plain(x, 1), rtol=1e-4, atol=1e-4)
+
+
+def test_what_a_copy_or_a_folder_would_lose_is_named(tmp_path):
+    with pytest.raises(ValueError, match="Use a method"):
+        gpdit.train(DATA, Careless, **RUN, options={"fault": "closure"})
+    with pytest.warns(UserWarning, match="register_buffer"):
+        gpdit.train(DATA, Careless, **RUN, options={"fault": "unsaved"}, out=tmp_path)
+
+
+def test_only_the_thawed_layers_of_a_start_are_trained():
+    start = gpdit.train(DATA, **RUN)
+    start.network.read_out.requires_grad_()
+    first, last = gpdit.train(DATA, **RUN, start=start, snapshots=[0, 12]).snapshots.values()
+    moved = {name for name in first if not torch.equal(first[name], last[name])}
+    assert moved == {"read_out.weight", "read_out.bias"}
