@@ -17,17 +17,26 @@ from gpdit.inputs import Array
 BORDER, GREY = 2, 0.5
 FRAME_MILLISECONDS, LAST_FRAME_MILLISECONDS = 100, 600
 REDUCED_MOTION = "(prefers-reduced-motion: reduce)"
-_PAUSE = (
+ANY_MOTION = "(prefers-reduced-motion: no-preference)"
+# The box reverses what the reader's system asks for, and its label says which way that is. A
+# browser that ticked it again after Back would not tell the pictures, hence no autocomplete.
+_SWITCH = (
+    f"<style>@media {REDUCED_MOTION} {{ .gpdit-stop {{ display: none }} }} "
+    f"@media {ANY_MOTION} {{ .gpdit-play {{ display: none }} }}</style>"
+    '<label><input type="checkbox" autocomplete="off" onchange="'
     "for (const still of this.closest('div').querySelectorAll('source')) "
-    f"still.media = this.checked ? 'all' : '{REDUCED_MOTION}'"
+    f"still.media = this.checked ? '{ANY_MOTION}' : '{REDUCED_MOTION}'"
+    '"> <span class="gpdit-stop">Stop, and show the trails</span>'
+    '<span class="gpdit-play">Play the clips</span></label>'
 )
 
 
 class Clips:
     """Rows of grey clips that loop. End a notebook cell with one to show it.
 
-    Each row is a GIF inside the page, so it needs no kernel and no network. A reader who ticks
-    the box, or whose system asks for less motion, sees the `exposure` of each clip.
+    Each row is a GIF inside the page, so it needs no kernel and no network. A box stops the
+    clips and shows the `exposure` of each. If the reader's system asks for less motion, they
+    begin stopped, and the box plays them.
 
     Args:
         rows: ``(n, N, size, size)`` brightnesses between 0 and 1, by the title of their row.
@@ -45,21 +54,18 @@ class Clips:
 
     def _repr_html_(self) -> str:
         rows = "".join(self._row(title, clips) for title, clips in self.rows.items())
-        return (
-            f'<div class="gpdit-clips" style="text-align:center">{rows}<label><input '
-            f'type="checkbox" onchange="{_PAUSE}"> <span>Stop, and show the trails</span>'
-            "</label></div>"
-        )
+        return f'<div class="gpdit-clips" style="text-align:center">{rows}{_SWITCH}</div>'
 
     def _row(self, title: str, clips: Tensor) -> str:
         frames = [_side_by_side(frame) for frame in clips.unbind(1)]
         still = _data_url([_side_by_side(exposure(clips))])
+        width, height = frames[0].size  # A stated shape keeps the page still as pictures swap.
         return (
             f"<div>{html.escape(title)}</div><picture>"
             f'<source media="{REDUCED_MOTION}" srcset="{still}">'
             f'<img src="{_data_url(frames)}" alt="{html.escape(f"{title}. {self.alt}")}" '
-            f'style="display:block;margin:0 auto 0.5em;width:{1.5 * frames[0].width:.0f}px;'
-            'max-width:100%"></picture>'
+            f'style="display:block;margin:0 auto 0.5em;width:{1.5 * width:.0f}px;'
+            f'aspect-ratio:{width}/{height};max-width:100%"></picture>'
         )
 
 
