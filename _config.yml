@@ -2,7 +2,7 @@ title: Diffusion Transformers and Gaussian Processes
 author: the gpdit authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [.venv, _build, build, docs, tests, "**.ipynb_checkpoints", .pytest_cache]
+exclude_patterns: [.venv, _build, build, docs, node_modules, tests, "**.ipynb_checkpoints", .pytest_cache]
 bibtex_bibfiles: [chapters/references.bib]
 
 execute:
@@ -26,6 +26,7 @@ sphinx:
   local_extensions:
     api_page: tools
     book_extension: tools
+    passages: tools
   config:
     language: en
     html_copy_source: false
@@ -44,6 +45,7 @@ sphinx:
     nb_code_prompt_show: Show the code
     nb_code_prompt_hide: Hide the code
     html_context:
+      # Only where scripts are off: _static/colour_scheme.js follows the system.
       default_mode: light
     html_theme_options:
       # Otherwise the search box doubles and the phone's menu button does nothing.
