@@ -48,6 +48,30 @@ def split_figures(app: Sphinx, doctree: nodes.document) -> None:
         node.replace_self(row)
 
 
+def attach_captions(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """An italic paragraph after a cell describes its explorer or clips. Make the two a figure."""
+    for output in list(doctree.findall(nodes.container)):
+        if output.get("nb_element") != "cell_code_output":
+            continue
+        after = output.parent.next_node(descend=False, siblings=True)
+        if isinstance(after, nodes.paragraph) and [type(n) for n in after] == [nodes.emphasis]:
+            after.parent.remove(after)
+            # As HTML, because Sphinx would give a figure node a number.
+            start, middle, end = (
+                nodes.raw("", tags, format="html")
+                for tags in ("<figure>", "<figcaption>", "</figcaption></figure>")
+            )
+            output[:] = [start, *output.children, middle, after, end]
+
+
+def unlink_folded_titles(app: Sphinx, doctree: nodes.document, page: str) -> None:
+    """A click on a solution's title is meant to unfold it, and not to jump to the exercise."""
+    for title in doctree.findall(nodes.title):
+        if "dropdown" in title.parent["classes"]:
+            for link in list(title.findall(nodes.reference)):
+                link.parent.replace(link, link.children)
+
+
 def keep_marks_with_formulas(app: Sphinx, doctree: nodes.document, page: str) -> None:
     """Stop a line from breaking between an inline formula and the punctuation after it."""
     for formula in list(doctree.findall(nodes.math)):
@@ -72,8 +96,8 @@ def drop_thebe(app: Sphinx, page: str, template: str, context: dict[str, Any], _
 def add_notebook_buttons(
     app: Sphinx, page: str, template: str, context: dict[str, Any], _: object
 ) -> None:
-    """Put links to the page's notebook copy under its title."""
-    if page not in app.env.found_docs:
+    """Put links to the page's notebook copy under its title, if it has code to run."""
+    if page not in app.env.found_docs or Path(app.env.doc2path(page)).suffix != ".ipynb":
         return
     name = notebook_name(page)
     download = html.escape(context["pathto"](f"{NOTEBOOKS}/{name}", True))
@@ -103,6 +127,8 @@ def setup(app: Sphinx) -> dict[str, bool]:
     # Both run before Sphinx collects the images, which it does at priority 500.
     app.connect("doctree-read", drop_progress_bars, priority=400)
     app.connect("doctree-read", split_figures, priority=400)
+    app.connect("doctree-resolved", attach_captions)
+    app.connect("doctree-resolved", unlink_folded_titles)
     app.connect("doctree-resolved", keep_marks_with_formulas)
     app.connect("html-page-context", drop_thebe, priority=900)
     app.connect("html-page-context", add_notebook_buttons)

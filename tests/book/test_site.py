@@ -52,11 +52,15 @@ def test_a_page_and_its_pictures_weigh_under_five_megabytes(name):
     assert sum(file.stat().st_size for file in files) < 5_000_000
 
 
-def test_the_buttons_lead_to_the_pages_own_copy(page):
+def test_the_buttons_lead_to_the_pages_own_copy_if_it_has_code(page):
     name = f"{Path(page.url).stem}.ipynb"
+    assert (SITE / "notebooks" / name).is_file()
     links = page.locator(".notebook-buttons a").evaluate_all(
         "all => Object.fromEntries(all.map(link => [link.textContent, link.href]))"
     )
+    if not page.locator("div.cell").count():
+        assert links == {}
+        return
     assert links["Download the notebook"] == (SITE / "notebooks" / name).as_uri()
     colab = Publication.from_environment().colab(name)
     assert links.get("Open in Colab") == colab
