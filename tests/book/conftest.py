@@ -1,10 +1,12 @@
-"""Opens the built book in Chromium, with everything but its own files blocked."""
+"""Opens the built book in Chromium and Firefox, with everything but its own files blocked."""
 
 from pathlib import Path
 
 import pytest
 
 from built import PAGES, SITE
+from firefox import start_firefox
+from reader import Reader
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -13,10 +15,9 @@ def site_is_built():
         pytest.fail("Run `make book` first.")
 
 
-@pytest.fixture(scope="module", params=PAGES, ids=lambda name: Path(name).name)
-def opened(browser, request):
-    """A page with its maths typeset and its folds open, and the faults that it has logged."""
-    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}), []
+def watched_page(browser, **options):
+    """A page of Chromium, and the list of the faults that it logs."""
+    page, faults = browser.new_page(viewport={"width": 1280, "height": 900}, **options), []
 
     def block(route):
         faults.append(f"asked the network for {route.request.url}")
@@ -25,6 +26,13 @@ def opened(browser, request):
     page.route(lambda url: not url.startswith("file:"), block)
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on("console", lambda note: faults.append(note.text) if note.type == "error" else None)
+    return page, faults
+
+
+@pytest.fixture(scope="module", params=PAGES, ids=lambda name: Path(name).name)
+def opened(browser, request):
+    """A page with its maths typeset and its folds open, and the faults that it has logged."""
+    page, faults = watched_page(browser)
     page.goto((SITE / f"{request.param}.html").as_uri())
     page.evaluate("async () => { await window.MathJax?.startup?.promise }")
     page.evaluate("""() => {
@@ -40,4 +48,25 @@ def opened(browser, request):
 def page(opened):
     page, faults = opened
     yield page
+    assert not faults
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    system = {"ui.systemUsesDarkTheme": 1, "ui.prefersReducedMotion": 1}
+    with start_firefox(tmp_path_factory.mktemp("firefox"), system) as running:
+        yield running
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def reader(request):
+    """A first visit, in each browser, from a system that is dark and asks for less motion."""
+    if request.param == "firefox":
+        page = request.getfixturevalue("firefox").new_page()
+        faults = page.faults
+    else:
+        browser = request.getfixturevalue("browser")
+        page, faults = watched_page(browser, color_scheme="dark", reduced_motion="reduce")
+    yield Reader(page)
+    page.close()
     assert not faults

@@ -1,0 +1,23 @@
+// What the site's scripts take from MathJax, from Sphinx and from tools/passages.py.
+
+interface Passage {
+  kind: "title" | "prose" | "code";
+  anchor: string;
+  text: string;
+}
+
+interface Section {
+  page: string;
+  title: string;
+  passages: Passage[];
+}
+
+interface Window {
+  BOOK_SECTIONS?: Section[];
+  MathJax?: { startup: { promise: Promise<void> }; typeset(elements: Element[]): void };
+}
+
+declare const stopwords: string[];
+declare class Stemmer {
+  stemWord(word: string): string;
+}
