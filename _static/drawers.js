@@ -1,4 +1,4 @@
-// On a phone the menus are drawers, which the theme leaves open over the place that a link leads to.
+// On a phone the menus are drawers, which the theme leaves open over where a link leads.
 addEventListener("click", ({ target }) => {
   const link = target instanceof Element ? target.closest("dialog a[href]") : null;
   const drawer = link?.closest("dialog");

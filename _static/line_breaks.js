@@ -53,10 +53,11 @@
       }
       const mark = symbol(inner);
       const depth = brackets.every(({ large }) => large) ? brackets.length : Infinity;
+      // One letter, as in "y = ...", does not deserve a line.
+      const afterLetter = items.length === 1 && core(items[0].element).matches("mjx-mi");
       let bond = Infinity;
       if (gap) bond = -gap;
-      // One letter, as in "y = ...", does not deserve a line.
-      else if (RELATIONS.includes(mark) && items.length > 1) bond = 2 * depth;
+      else if (RELATIONS.includes(mark) && !afterLetter) bond = 2 * depth;
       // MathJax leaves a space of size 3 before a sign only if it joins two terms.
       else if (SIGNS.includes(mark) && element.getAttribute("space") === "3") bond = 2 * depth + 1;
       items.push({ element, bond, gap });
