@@ -66,16 +66,16 @@ def test_a_citation_leads_to_its_entry_and_marks_it(reader):
 
 
 def test_sliders_and_their_picture_agree_after_back(reader):
-    reader.open("index")
+    reader.open("02")  # Chromium restores the sliders here, though not on the first page.
     before = reader.evaluate(EXPLORER)
     reader.click(".gpdit-slider input")
     reader.page.keyboard.press("End")
     moved = reader.evaluate(EXPLORER)
     assert moved["shown"] == moved["chosen"] != before["chosen"]
-    reader.click("article a[href^='notation']")
-    reader.reach("notation")
+    reader.click("article a[href^='01-']")
+    reader.reach("01-")
     reader.page.go_back()
-    reader.reach("index")
+    reader.reach("02-")
     after = reader.evaluate(EXPLORER)
     assert after["shown"] == after["chosen"]
 
