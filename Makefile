@@ -10,7 +10,7 @@ ENVIRONMENT := .venv/.installed
 COLAB ?= _build/colab
 COLAB_PYTHON ?= python3.13
 
-.PHONY: book test lint unit nbval browser history installed colab refresh clean
+.PHONY: book test lint lint-js unit nbval browser history installed colab refresh clean
 
 book: $(ENVIRONMENT)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --nitpick
@@ -22,6 +22,11 @@ lint: $(ENVIRONMENT)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Needs Node, which neither the book nor the package does.
+lint-js:
+	npm ci
+	npm run lint
+
 # Small tensors gain more from two processes than from two threads.
 unit: $(ENVIRONMENT)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/book --ignore tests/installed --numprocesses 2 --dist worksteal
@@ -29,7 +34,7 @@ unit: $(ENVIRONMENT)
 nbval: $(ENVIRONMENT)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --nbval --nbval-current-env --numprocesses 2 --dist loadscope $(NOTEBOOKS)
 
-# Needs `make book` first, and Chromium on the PATH or in $CHROMIUM.
+# Needs `make book` first, and Chromium, Firefox and pdftotext on the PATH.
 browser: $(ENVIRONMENT)
 	$(BIN)/pytest tests/book
 

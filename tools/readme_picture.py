@@ -1,5 +1,6 @@
 """Photograph the built landing page for the README: ``python tools/readme_picture.py``."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -11,7 +12,8 @@ PICTURE = ROOT / "docs" / "book.png"
 
 if __name__ == "__main__":
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        program = os.environ.get("CHROMIUM") or shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=program)
         page = browser.new_page(viewport={"width": 1400, "height": 900})
         page.goto((ROOT / "_build" / "html" / "chapters" / "index.html").as_uri())
         page.screenshot(path=PICTURE)

@@ -30,7 +30,8 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-      - run: make book
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq poppler-utils
+      - run: make lint-js book
       - run: make test
       - run: make browser installed
       - uses: actions/upload-artifact@v7
