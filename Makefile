@@ -10,7 +10,7 @@ ENVIRONMENT := .venv/.installed
 COLAB ?= _build/colab
 COLAB_PYTHON ?= python3.13
 
-.PHONY: book test lint lint-js unit nbval browser history installed colab refresh clean
+.PHONY: book test lint lint-js unit nbval browser history installed colab gpu refresh clean
 
 book: $(ENVIRONMENT)
 	$(BIN)/jupyter-book build . --all --warningiserror --keep-going --nitpick
@@ -48,6 +48,10 @@ installed: history $(ENVIRONMENT)
 # The same, and every notebook copy, on Colab's versions. Needs `make book` first.
 colab: history $(ENVIRONMENT) $(COLAB)/.installed
 	TARGET_PYTHON=$(abspath $(COLAB))/bin/python $(BIN)/pytest tests/installed
+
+# Installs nothing, so that it works with no network: $(PYTHON) needs gpdit's dependencies and pytest.
+gpu:
+	PYTHONPATH=$(CURDIR) $(if $(wildcard $(ENVIRONMENT)),$(BIN)/python,$(PYTHON)) benchmarks/gpu.py $(GPU_OPTIONS)
 
 refresh: $(ENVIRONMENT)
 	$(BIN)/ruff format $(NOTEBOOKS)

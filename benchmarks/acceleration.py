@@ -1,11 +1,15 @@
-"""A training step with mixed precision and with ``torch.compile``, against eager float32.
+"""The time of a training step: eager, in bfloat16, compiled, captured, and the reference DiT's.
 
 Run ``python benchmarks/acceleration.py`` on an idle machine. It takes CUDA if there is one.
 """
 
 import time
+from collections.abc import Callable
+from itertools import count
+from typing import NamedTuple
 
 import torch
+from reference_dit import ReferenceRun
 from timing import seconds
 
 from gpdit.devices import choose_device
@@ -16,34 +20,60 @@ from gpdit.ranks import Ranks
 from gpdit.training import Recipe
 from gpdit.training.optimiser import Optimiser
 
-DEVICE, STEPS = choose_device(None), 10
-SIZES = {"default": (32, 4, 32, 2, 16), "wide": (128, 8, 128, 4, 8)}
+
+class Size(NamedTuple):
+    length: int
+    channels: int
+    width: int
+    depth: int
+    batch: int
 
 
-def step_seconds(size: str, mixed: bool, compiled: bool) -> tuple[float, float]:
-    """The time of a step, and that of the first few, which include compiling."""
-    length, channels, width, depth, batch = SIZES[size]
-    network = DiT(length, channels, width=width, depth=depth, seed=0).to(DEVICE)
-    data = standard_process(length, channels).sample(256, 0).to(DEVICE, torch.float32)
-    recipe = Recipe(batch_size=batch, mixed_precision=mixed, compile=compiled)
-    optimiser = Optimiser(network, data, 1000, recipe, make_generator(0, "steps", DEVICE), Ranks())
+STEPS = 10
+SIZES = {"default": Size(32, 4, 32, 2, 16), "wide": Size(128, 8, 128, 4, 8)}
+MODES = ("eager", "bf16", "graph", "reference", "compiled")
+
+
+def modes_on(device: torch.device) -> list[str]:
+    return [mode for mode in MODES if mode != "graph" or device.type == "cuda"]
+
+
+def stepper(size: Size, mode: str, device: torch.device) -> Callable[[], None]:
+    data = standard_process(size.length, size.channels).sample(256, 0).to(device, torch.float32)
+    if mode == "reference":
+        # Ours noises each sequence twice.
+        return ReferenceRun(data, 0, 2 * size.batch).step
+    network = DiT(size.length, size.channels, width=size.width, depth=size.depth, seed=0).to(device)
+    recipe = Recipe(
+        batch_size=size.batch, mixed_precision=mode == "bf16", compile=mode == "compiled"
+    )
+    optimiser = Optimiser(network, data, 1000, recipe, make_generator(0, "steps", device), Ranks())
+    if mode == "graph":
+        # The forward and the backward pass are captured. The noise and the updates are not.
+        batch = optimiser.draw()
+        torch.cuda.make_graphed_callables(optimiser.network, (batch.z, batch.t))
+    numbers = count(1)
+    return lambda: optimiser.step(next(numbers))
+
+
+def step_time(size: Size, mode: str, device: torch.device) -> dict[str, float]:
+    """The time of a step, and that of the first few, which include compiling or capturing."""
+    start, step = time.perf_counter(), stepper(size, mode, device)
 
     def steps() -> None:
-        for step in range(1, STEPS + 1):
-            optimiser.step(step)
-        optimiser.weights[0].sum().item()  # This waits for the device.
+        for _ in range(STEPS):
+            step()
+        torch.zeros(1, device=device).item()  # This waits for the device.
 
-    start = time.perf_counter()
     steps()
     first = time.perf_counter() - start
-    return seconds(steps) / STEPS, first
+    return {"ms_a_step": 1000 * seconds(steps) / STEPS, "start_up_seconds": first}
 
 
 if __name__ == "__main__":
-    print(f"| network on {DEVICE.type} | ms a step | mixed precision | compiled | start-up, s |")
-    print("|---|---|---|---|---|")
-    for size in SIZES:
-        eager, mixed = (step_seconds(size, mixed, False)[0] for mixed in (False, True))
-        compiled, first = step_seconds(size, False, True)
-        ratios = f"{eager / mixed:.2f}× | {eager / compiled:.2f}×"
-        print(f"| {size} | {1000 * eager:.0f} | {ratios} | {first:.0f} |", flush=True)
+    chosen = choose_device(None)
+    print(f"| network on {chosen.type} | mode | ms a step | start-up, s |\n|---|---|---|---|")
+    for name, sizes in SIZES.items():
+        for way in modes_on(chosen):
+            each, first = step_time(sizes, way, chosen).values()
+            print(f"| {name} | {way} | {each:.1f} | {first:.0f} |", flush=True)

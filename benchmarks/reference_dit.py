@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gpdit.diffusion import Score, sigma
-from gpdit.diffusion.schedule import HORIZON, T0, signal_and_noise
+from gpdit.diffusion.schedule import signal_and_noise, training_times
 from gpdit.models.layers import linear, waves
 
 WIDTH, DEPTH, HEADS, BATCH, RATE = 64, 4, 4, 32, 1e-3
@@ -41,10 +41,12 @@ class Block(nn.Module):
 
 
 class ReferenceDiT(nn.Module):
+    positions: Tensor
+
     def __init__(self, length: int, channels: int) -> None:
         super().__init__()
         self.embed, self.read_out = nn.Linear(channels, WIDTH), linear(WIDTH, channels)
-        self.positions = waves(torch.arange(float(length)), WIDTH, 1.0, 1e-4)
+        self.register_buffer("positions", waves(torch.arange(float(length)), WIDTH, 1.0, 1e-4))
         self.time = nn.Sequential(
             nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, WIDTH), nn.SiLU()
         )
@@ -59,30 +61,41 @@ class ReferenceDiT(nn.Module):
         return self.read_out(modulate(y, *self.modulation(condition).chunk(2, dim=-1)))
 
 
-def train_reference(data: Tensor, stops: list[float], seed: int) -> Iterator[Score]:
-    """Yield the score after each of `stops` seconds. The clock stands while it is measured."""
-    torch.manual_seed(seed)
-    data, network = data.float(), ReferenceDiT(*data.shape[1:])
-    average = copy.deepcopy(network).requires_grad_(False)
-    optimiser = torch.optim.AdamW(network.parameters(), RATE, weight_decay=0, fused=True)
+class ReferenceRun:
+    """Trains on the device of `data`."""
 
-    def score(x: Tensor, t: float | Tensor) -> Tensor:
-        noise = average(x.float(), torch.as_tensor(t).float().expand(len(x)))
+    def __init__(self, data: Tensor, seed: int, batch: int = BATCH) -> None:
+        torch.manual_seed(seed)
+        self.data, self.batch, self.steps = data.float(), batch, 0
+        self.network = ReferenceDiT(*data.shape[1:]).to(data.device)
+        self.average = copy.deepcopy(self.network).requires_grad_(False)
+        self.weights = [*self.network.parameters()]
+        self.optimiser = torch.optim.AdamW(self.weights, RATE, weight_decay=0, fused=True)
+
+    def step(self) -> None:
+        self.steps, device = self.steps + 1, self.data.device
+        clean = self.data[torch.randint(len(self.data), (self.batch,), device=device)]
+        t, z = training_times(torch.rand(self.batch, device=device)), torch.randn_like(clean)
+        signal, noise = signal_and_noise(t[:, None, None])
+        functional.mse_loss(self.network(signal * clean + noise * z, t), z).backward()
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        with torch.no_grad():
+            torch._foreach_lerp_(
+                [*self.average.parameters()], [*self.weights], 10 / (self.steps + 9)
+            )
+
+    def score(self, x: Tensor, t: float | Tensor) -> Tensor:
+        noise = self.average(x.float(), torch.as_tensor(t).float().expand(len(x)))
         return -noise.to(x) / sigma(t)
 
-    elapsed, step = 0.0, 0
+
+def train_reference(data: Tensor, stops: list[float], seed: int) -> Iterator[Score]:
+    """Yield the score after each of `stops` seconds. The clock stands while it is measured."""
+    run, elapsed = ReferenceRun(data, seed), 0.0
     for stop in stops:
         while elapsed < stop:
-            start, step = time.perf_counter(), step + 1
-            clean, t = data[torch.randint(len(data), (BATCH,))], torch.rand(BATCH)
-            t, z = T0 * (HORIZON / T0) ** t, torch.randn_like(clean)
-            signal, noise = signal_and_noise(t[:, None, None])
-            functional.mse_loss(network(signal * clean + noise * z, t), z).backward()
-            optimiser.step()
-            optimiser.zero_grad()
-            with torch.no_grad():
-                torch._foreach_lerp_(
-                    [*average.parameters()], [*network.parameters()], 10 / (step + 9)
-                )
+            start = time.perf_counter()
+            run.step()
             elapsed += time.perf_counter() - start
-        yield score
+        yield run.score

@@ -12,7 +12,7 @@ from gpdit.process import (
     PoweredExponential,
     RationalQuadratic,
 )
-from gpdit.tasks import diagnose
+from gpdit.tasks import compare, diagnose
 from gpdit.training import load, pretrained, train
 from gpdit.unrolling import UnrolledScore
 
@@ -24,6 +24,7 @@ __all__ = [
     "PoweredExponential",
     "RationalQuadratic",
     "UnrolledScore",
+    "compare",
     "construct_transformer",
     "data",
     "diagnose",

@@ -25,6 +25,14 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message}. See {self.prog} --help.")
 
 
+def _bound(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    with suppress(ValueError):
+        if name:
+            return name, float(value)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a column and a number, as in rain=0")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="gpdit", description="The book's command line.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -47,10 +55,25 @@ def _parser() -> argparse.ArgumentParser:
     either("--force", action="store_true", help="replace a model or a run that is there")
     either("--resume", action="store_true", help="continue the run that is there")
     add("--batch-size", type=int, metavar="B", help="the sequences in a step, over all ranks")
-    add("--steps", type=int, metavar="K", help="the most steps to take (default: up to 3,000)")
+    add("--steps", type=int, metavar="K", help="the most steps to take (default: by the data)")
     add("--architecture", choices=ARCHITECTURES, default="dit", help="the network (dit)")
     add("--window", type=int, metavar="J", help="a DiT attends to lags below J (default: all)")
     add("--depth", type=int, metavar="L", help="the blocks of the network")
+    about = "learn a correction to the sample covariance's score (default: where the data allows)"
+    add("--gaussian-start", action=argparse.BooleanOptionalAction, help=about)
+    for flag, about in (("--at-least", "the least"), ("--at-most", "the greatest")):
+        about += " value that a column can take, to which samples are clipped"
+        add(flag, type=_bound, action="append", default=[], metavar="NAME=VALUE", help=about)
+    add("--seed", type=int, help=SEED)
+    add("--device", help=DEVICE)
+
+    compare = command(commands.compare)
+    add = compare.add_argument
+    add("model", metavar="DIR", help="a folder written by gpdit train")
+    _add_table_options(compare)
+    add("-n", type=int, help="the number of samples (default: up to 1,000)")
+    add("--json", action="store_true", help="print the report as JSON")
+    add("--plot", metavar="FILE", help="draw it in a .png, .pdf or .svg file")
     add("--seed", type=int, help=SEED)
     add("--device", help=DEVICE)
 

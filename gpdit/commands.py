@@ -1,6 +1,8 @@
 """What each ``gpdit`` command does. Results go to stdout, and notes to stderr."""
 
+import io
 import sys
+import warnings
 from argparse import Namespace
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,19 +12,22 @@ import torch
 import gpdit
 from gpdit.devices import choose_device
 from gpdit.experiments import runner
-from gpdit.files import writable_folder
+from gpdit.files import writable_folder, write_atomically
 from gpdit.inputs import count
+from gpdit.models import gaussian_start
 from gpdit.models.architectures import ARCHITECTURES, default_options
 from gpdit.ranks import Ranks
 from gpdit.tables import Table, read_table, write_sequences
 from gpdit.tables.messages import counted
-from gpdit.tasks import symptoms
+from gpdit.tasks import Comparison, symptoms
 from gpdit.tasks.diagnosis import LEAST_SEQUENCES
-from gpdit.training import Recipe
-from gpdit.training.resuming import checkpoint_path
+from gpdit.training import DiffusionModel, Recipe
+from gpdit.training.resuming import checkpoint_path, stored_run
 from gpdit.training.storage import claimed, holds_model
 
 MOST_SAMPLED_VALUES = 2**24
+# A comparison draws samples of about this many frames, which takes seconds.
+COMPARED_FRAMES = 2**15
 OUTLIER_REMEDY = "--drop-outliers makes gaps of them."
 
 
@@ -43,8 +48,11 @@ def train(options: Namespace) -> None:
     design = {k: count(k, size) for k, size in sizes.items() if size is not None}
     steps = design.pop("steps", None)
     accepted = default_options(ARCHITECTURES[options.architecture])
+    if options.gaussian_start:
+        design["gaussian_start"] = True
     for keyword in design.keys() - accepted:
-        raise ValueError(f"--architecture {options.architecture} has no --{keyword}. Leave it out.")
+        flag = keyword.replace("_", "-")
+        raise ValueError(f"--architecture {options.architecture} has no --{flag}. Leave it out.")
     device = choose_device(options.device)
     table, windows = _read(options, least=2)
     seen, held_out = table.training_windows(windows.shape[1])
@@ -55,8 +63,15 @@ def train(options: Namespace) -> None:
     _note(
         f"Training on {counted(len(seen), 'window')}, with the latest {len(held_out):,} held out."
     )
+    if options.gaussian_start is None and "gaussian_start" in accepted:
+        design["gaussian_start"] = _starts_from_a_gaussian(options, seen)
+    low, high, first = (
+        dict(options.at_least),
+        dict(options.at_most),
+        Ranks.of(options.distributed).first,
+    )
     with ExitStack() as stack:
-        if Ranks.of(options.distributed).first:
+        if first:
             stack.enter_context(claimed(options.out))
             # Another run may have come and gone while the table was read.
             _refuse_to_replace(options)
@@ -73,12 +88,42 @@ def train(options: Namespace) -> None:
             columns=table.names,
             resume=options.resume,
             distributed=options.distributed,
+            bounds={name: (low.get(name), high.get(name)) for name in low | high},
         )
     history = model.history
     print(
         f"Saved the model of step {history.chosen_step:,} in {options.out}. Its held-out loss is "
         f"{history.chosen_loss:.4f}, and was {history.held_out_loss[0]:.4f} untrained."
     )
+    if first and len(seen) >= LEAST_SEQUENCES and seen.shape[1] > 1:
+        print(f"\n{_comparison(model, table, None, options.seed).summary()}")
+
+
+def compare(options: Namespace) -> None:
+    """Set a model's samples against the table that it was trained on."""
+    picture = None if options.plot is None else Path(options.plot).expanduser()
+    if picture is not None:
+        if picture.is_dir() or picture.suffix.lower() not in (".png", ".pdf", ".svg"):
+            raise ValueError(f"--plot {options.plot!r} must be a .png, .pdf or .svg file.")
+        writable_folder(picture.parent, "the picture")
+    model = gpdit.load(options.model, choose_device(options.device))
+    length, channels = model.shape
+    if options.length not in (None, length):
+        raise ValueError(f"This model has a length of {length:,}. Leave --length out.")
+    options.length, options.columns = length, options.columns or model.columns
+    table, _ = _read(options, least=2)
+    if len(table.names) != channels:
+        raise ValueError(
+            f"The table has {counted(len(table.names), 'channel')}, and the model {channels:,}. "
+            "Name the model's with --columns."
+        )
+    n = None if options.n is None else _sample_count(options.n, model, LEAST_SEQUENCES)
+    report = _comparison(model, table, n, options.seed)
+    if picture is not None:
+        drawn = io.BytesIO()
+        report.plot()[0].get_figure(root=True).savefig(drawn, format=picture.suffix[1:])
+        write_atomically(picture, drawn.getvalue())
+    print(report.to_json() if options.json else report)
 
 
 def sample(options: Namespace) -> None:
@@ -89,12 +134,10 @@ def sample(options: Namespace) -> None:
     if out.exists() and not options.force:
         raise ValueError(f"{options.out!r} exists. Pass --force to replace it.")
     model = gpdit.load(options.model, choose_device(options.device))
-    length, channels = model.shape
-    if count("n", options.n) > (most := MOST_SAMPLED_VALUES // (length * channels)):
-        raise ValueError(f"-n {options.n} is too many. This model gives {most:,} a run at most.")
+    length, n = model.shape[0], _sample_count(options.n, model)
     writable_folder(out.parent, "samples")
-    write_sequences(out, model.sample(options.n, options.seed, denoise=True), model.columns)
-    print(f"Wrote {counted(options.n, 'sequence')} of {length:,} frames to {options.out}.")
+    write_sequences(out, model.sample(n, options.seed, denoise=True), model.columns)
+    print(f"Wrote {counted(n, 'sequence')} of {length:,} frames to {options.out}.")
 
 
 def reproduce(options: Namespace) -> None:
@@ -104,6 +147,32 @@ def reproduce(options: Namespace) -> None:
             experiment, options.scale, options.out, options.device, distributed=options.distributed
         )
         print(f"{len(results)} runs in {Path(options.out, experiment)}-{options.scale}.json")
+
+
+def _starts_from_a_gaussian(options: Namespace, seen: torch.Tensor) -> bool:
+    """A resumed run goes on as it began. A new one takes the start where the data allows."""
+    if options.resume and (stored := stored_run(options.out)):
+        return stored.get("gaussian_start", False)
+    if reason := gaussian_start.unsuited(len(seen), seen[0].numel()):
+        _note(f"{reason} So the network starts from white noise.")
+    return not reason
+
+
+def _sample_count(n: int, model: DiffusionModel, least: int = 1) -> int:
+    if count("n", n, least) > (most := MOST_SAMPLED_VALUES // (model.shape[0] * model.shape[1])):
+        raise ValueError(f"-n {n} is too many. This model gives {most:,} a run at most.")
+    return n
+
+
+def _comparison(model: DiffusionModel, table: Table, n: int | None, seed: int | None) -> Comparison:
+    """What ``gpdit sample`` would write, against the windows that ``gpdit train`` takes."""
+    seen, held_out = table.training_windows(model.shape[0])
+    n = n or max(LEAST_SEQUENCES, min(1000, COMPARED_FRAMES // model.shape[0]))
+    with warnings.catch_warnings():
+        # The report's range says the same of every channel.
+        warnings.filterwarnings("ignore", ".* are negative, and no training value was")
+        samples = model.sample(n, seed, denoise=True)
+    return gpdit.compare(samples, seen, held_out, table.names)
 
 
 def _refuse_to_replace(options: Namespace) -> None:

@@ -44,6 +44,42 @@ def test_samples_come_back_with_the_tables_names_and_units(run):
     assert np.array_equal(np.load("samples.npy"), gpdit.load("model").sample(60, 0, denoise=True))
 
 
+def test_training_ends_with_the_summary_that_compare_gives(run):
+    trained = run(TRAIN).out
+    report = run("compare model table.csv --seed 0 --plot new/report.png").out
+    assert trained.split("\n\n", 1)[1] in report
+    assert "autocorrelation" in trained and "=hPa" in report
+    assert Path("new/report.png").read_bytes().startswith(b"\x89PNG")
+    content = json.loads(run("compare model table.csv --json -n 50").out)
+    assert (content["names"], content["samples"]["sequences"]) == (["=hPa", "°C"], 50)
+    assert "Leave --length out" in run("compare model table.csv --length 9", 2).err
+    assert "the model 2" in run("compare model table.csv --columns °C", 2).err
+    assert ".png" in run("compare model table.csv --plot report.doc", 2).err
+
+
+def test_the_gaussian_start_is_taken_where_the_data_allows_and_kept_on_resuming(run):
+    def started(flags):
+        notes = run(f"{TRAIN} {flags}").err
+        return gpdit.load("model").options["gaussian_start"], "white noise" in notes
+
+    assert started("") == (True, False)
+    assert started("--force --no-gaussian-start") == (False, False)
+    assert started("--resume") == (False, False)
+    assert started("--force --length 100") == (False, True)
+    assert (
+        "has no --gaussian-start"
+        in run(f"{TRAIN} --force --architecture unet --gaussian-start", 2).err
+    )
+
+
+def test_bounds_are_given_by_the_names_of_columns(run):
+    run(f"{TRAIN} --at-least =hPa=500 --at-most °C=-2.9")
+    bounds = gpdit.load("model").bounds
+    assert (bounds.low, bounds.high) == ([500, None], [None, -2.9])
+    assert "rain=0" in run(f"{TRAIN} --force --at-least 0", 2).err
+    assert "°C" in run(f"{TRAIN} --force --at-least rain=0", 2).err
+
+
 def test_an_array_gives_the_report_of_its_table(run):
     np.save("rows.npy", DATA.reshape(-1, 2))
     np.save("sequences.npy", DATA)

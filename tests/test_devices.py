@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 import gpdit
 from gpdit.devices import has_bfloat16, has_float64
 from gpdit.diffusion import sample_path
-from gpdit.models import ARCHITECTURES
+from gpdit.models import ARCHITECTURES, DiT
 from gpdit.process import standard_process
 from gpdit.randomness import make_generator
 from gpdit.ranks import Ranks
@@ -35,6 +35,19 @@ def test_noise_loss_and_gradients_stay_on_the_device(architecture):
     muon = Muon(network.hidden_matrices())
     muon.step(0.01, 0.1)
     assert all(t.is_meta for t in (*batch, *muon.averages, *(w.grad for w in network.parameters())))
+
+
+@pytest.mark.parametrize("options", [{"window": 3}, {"gaussian_start": True, "ends": 1}])
+def test_every_part_of_a_dit_stays_on_the_device(options):
+    network = DiT(200, 2, context_channels=1, seed=0, **options).to("meta")
+    clean, context = (torch.empty(4, 200, size, device="meta") for size in (2, 1))
+    denoising_losses(
+        network, draw_batch(clean, make_generator(0, "test"), context)
+    ).sum().backward()
+    assert all(weight.grad.is_meta for weight in network.parameters())
+    network.rotation = torch.ones(network.rotation.shape)
+    with pytest.raises(RuntimeError, match="device"):
+        network(clean, clean[:, 0, 0], context)
 
 
 @pytest.mark.parametrize("architecture", ["dit", "unet", "video-unet"])

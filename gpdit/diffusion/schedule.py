@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 
 from gpdit.devices import has_float64
-from gpdit.inputs import Array, as_sequences, as_tensor, count, found, positive
+from gpdit.inputs import Array, as_sequences, as_tensor, count, found, one_of, positive
 from gpdit.randomness import make_generator
 
 T0 = 0.01
 HORIZON = 8.0
 MOST_STEPS = 10**7
+WEIGHTINGS = ("dt", "sigma")
 
 
 def as_times(t: Array) -> Tensor:
@@ -87,10 +88,26 @@ def training_times(places: Tensor) -> Tensor:
     return T0 * (HORIZON / T0) ** places
 
 
-def denoising_loss(v: Tensor, x: Tensor, z: Tensor, t: Tensor) -> Tensor:
-    """Each entry's (ẑ − z)²/σ, where ẑ = σx + αv is the noise that a network sees in x."""
+def loss_factor(t: Tensor, weighting: str) -> Tensor:
+    """The factor on (ẑ − z)² at the `training_times`, whose density falls as 1/t.
+
+    ``"dt"`` gives t/σ², so that the loss is the integral over t of the score's squared error.
+    ``"sigma"`` gives 1/σ, which charges far less for an error in a wide mode (Chapter 6).
+    """
+    noise = signal_and_noise(t)[1]
+    return t / noise**2 if one_of("weighting", weighting, WEIGHTINGS) == "dt" else 1 / noise
+
+
+def denoising_loss(v: Tensor, x: Tensor, z: Tensor, t: Tensor, weighting: str = "dt") -> Tensor:
+    """Each entry's weighted (ẑ − z)², where ẑ = σx + αv is the noise that a network sees in x."""
     signal, noise = signal_and_noise(t)
-    return (noise * x + signal * v - z) ** 2 / noise
+    return (noise * x + signal * v - z) ** 2 * loss_factor(t, weighting)
+
+
+def gaussian_v(x: Tensor, mean: Tensor, variance: Tensor, t: Tensor) -> Tensor:
+    """The v that gives the exact score of independent Gaussian numbers."""
+    signal, noise = signal_and_noise(t)
+    return noise * (signal * (1 - variance) * x - mean) / (signal**2 * variance + noise**2)
 
 
 def score_from_v(v: Tensor, x: Tensor, t: Tensor) -> Tensor:

@@ -10,8 +10,9 @@ from gpdit.diffusion import Score
 from gpdit.evaluation import paired_samples, sample_factors, score_error
 from gpdit.experiments.problems import named_process
 from gpdit.files import Folder
+from gpdit.models.architectures import first_options
 from gpdit.process import GaussianProcess, lag_matrix
-from gpdit.training import DiffusionModel, Recipe, train
+from gpdit.training import FIRST_RECIPE, DiffusionModel, Recipe, train
 
 OPTIONS = ("width", "depth", "levels", "window", "key_width", "value_width")
 
@@ -19,6 +20,8 @@ OPTIONS = ("width", "depth", "levels", "window", "key_width", "value_width")
 @dataclass(frozen=True, kw_only=True)
 class NetworkTrial:
     """Everything that decides one run. An option that is None keeps the network's default.
+
+    It trains by `FIRST_RECIPE`, with no sink. A ``RecipeTrial`` takes today's defaults.
 
     Attributes:
         kernel: A name that `named_process` knows.
@@ -35,7 +38,7 @@ class NetworkTrial:
     channels: int = 4
     n: int = 4096
     seed: int = 0
-    steps: int = 800
+    steps: int | None = 800
     learning_rate: float = 0.01
     batch_size: int | None = None
     width: int | None = None
@@ -52,12 +55,18 @@ class NetworkTrial:
     def samples(self) -> int:
         return max(2, self.frames // self.length)
 
-    def run(self, device: str = "cpu", out: Folder | None = None) -> dict[str, float]:
-        """The measurements, which docs/formats.md describes. The model is saved in `out`."""
-        gp = named_process(self.kernel, self.length, self.channels)
+    def recipe(self) -> Recipe:
+        return Recipe(learning_rate=self.learning_rate, batch_size=self.batch_size, **FIRST_RECIPE)
+
+    def options(self) -> dict[str, Any]:
         options: dict[str, Any] = {k: v for k in OPTIONS if (v := getattr(self, k)) is not None}
         if self.value_width is not None:
             options["feed_forward_width"] = 2 * self.value_width
+        return first_options(self.architecture) | options
+
+    def run(self, device: str = "cpu", out: Folder | None = None) -> dict[str, float]:
+        """The measurements, which docs/formats.md describes. The model is saved in `out`."""
+        gp = named_process(self.kernel, self.length, self.channels)
         data, start = gp.sample(self.n, self.seed), time.perf_counter()
         model = train(
             data,
@@ -67,8 +76,8 @@ class NetworkTrial:
             seed=self.seed,
             device=device,
             out=out,
-            recipe=Recipe(learning_rate=self.learning_rate, batch_size=self.batch_size),
-            options=options,
+            recipe=self.recipe(),
+            options=self.options(),
             snapshots=self.snapshots,
             progress=False,
         )

@@ -54,6 +54,13 @@ def default_options(builder: Builder) -> dict[str, Any]:
     }
 
 
+def first_options(architecture: Architecture) -> dict[str, Any]:
+    """The value of each of its options that a stored model may lack."""
+    builder = resolve(architecture)[1]
+    first, known = getattr(builder, "first_options", {}), default_options(builder)
+    return {keyword: value for keyword, value in first.items() if keyword in known}
+
+
 def build(
     builder: Builder,
     shape: tuple[int, int],

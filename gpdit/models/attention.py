@@ -8,6 +8,7 @@ from torch.nn import functional
 
 # Smaller tiles waste fewer products on masked pairs, but run slower.
 SMALLEST_TILE = 32
+SPARE = 4
 
 
 def rotate(vectors: Tensor, rotation: Tensor) -> Tensor:
@@ -18,20 +19,23 @@ def rotate(vectors: Tensor, rotation: Tensor) -> Tensor:
     return torch.view_as_real(pairs * turns).flatten(-2).to(vectors.dtype)
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, window: int | None = None) -> Tensor:
+def attend(
+    query: Tensor, key: Tensor, value: Tensor, window: int | None = None, sink: Tensor | None = None
+) -> Tensor:
     """Attention on ``(batch, heads, N, size)`` tensors, over the lags below `window`.
 
     With a window, time and memory are linear in N: the queries are cut into tiles, and each tile
-    meets only the keys that it can reach.
+    meets only the keys that it can reach. `sink` has a logit for each head, that of one more key
+    whose value is zero, so that the weights of the frames can add up to less than 1.
     """
     length = query.shape[2]
+    sinks = None if sink is None else sink.expand(query.shape[:2])
     if window is None or window >= length:
-        return functional.scaled_dot_product_attention(query, key, value)
+        return _mix(query, key, value, None, sinks)
     tile, margin = max(window, SMALLEST_TILE), window - 1
     span = tile + 2 * margin
     if length <= 2 * span:
-        mask = _band(length, window, query.device)
-        return functional.scaled_dot_product_attention(query, key, value, mask)
+        return _mix(query, key, value, _band(length, window, query.device), sinks)
     spare = -length % tile
 
     def tiles(z: Tensor, margin: int) -> Tensor:  # (batch·heads, tiles, tile + 2·margin, size)
@@ -43,18 +47,43 @@ def attend(query: Tensor, key: Tensor, value: Tensor, window: int | None = None)
     i = j[..., margin : margin + tile].mT
     # A padding query may see padding keys, or its softmax would be empty.
     mask = ((i - j).abs() < window) & (j >= 0) & ((j < length) | (i >= length))
-    mixed = functional.scaled_dot_product_attention(
-        tiles(query, 0), tiles(key, margin), tiles(value, margin), mask[None]
-    )
+    sinks = None if sinks is None else sinks.reshape(-1, 1)
+    mixed = _mix(tiles(query, 0), tiles(key, margin), tiles(value, margin), mask[None], sinks)
     return mixed.flatten(1, 2)[:, :length].unflatten(0, query.shape[:2])
 
 
-def attention_weights(query: Tensor, key: Tensor, window: int | None = None) -> Tensor:
+def _mix(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, sinks: Tensor | None
+) -> Tensor:
+    """PyTorch's fused attention, with `sinks` on the two leading axes."""
+    if sinks is None:
+        return functional.scaled_dot_product_attention(query, key, value, mask)
+    # The fused kernel gives a mask no gradient. So the logit rides on new coordinates, which are
+    # 1 in each query and 0 in each frame's key. Four of them keep the vectors aligned in memory.
+    size, scale = query.shape[-1], query.shape[-1] ** -0.5
+    last_key = functional.pad((sinks / scale).to(key.dtype)[..., None, None], (size, SPARE - 1))
+    keys = torch.cat([functional.pad(key, (0, SPARE)), last_key.expand(*key.shape[:2], 1, -1)], 2)
+    mixed = functional.scaled_dot_product_attention(
+        functional.pad(query, (0, SPARE), value=1.0),
+        keys,
+        functional.pad(value, (0, SPARE, 0, 1)),
+        None if mask is None else functional.pad(mask, (0, 1), value=True),
+        scale=scale,
+    )
+    return mixed[..., :-SPARE]
+
+
+def attention_weights(
+    query: Tensor, key: Tensor, window: int | None = None, sink: Tensor | None = None
+) -> Tensor:
     """The ``(batch, heads, N, N)`` weights that `attend` applies and never stores."""
     products = query @ key.mT / math.sqrt(query.shape[-1])
     if window is not None:
         products = products.where(_band(query.shape[2], window, query.device), -math.inf)
-    return products.softmax(dim=-1)
+    if sink is None:
+        return products.softmax(dim=-1)
+    total = products.logsumexp(dim=-1, keepdim=True).logaddexp(sink[:, None, None])
+    return (products - total).exp()
 
 
 def _band(length: int, window: int, device: torch.device) -> Tensor:

@@ -1,6 +1,7 @@
 """A diffusion transformer with frames as tokens and adaLN-Zero conditioning (Chapter 6)."""
 
 import math
+from types import MappingProxyType
 
 import torch
 from torch import Tensor, nn
@@ -9,6 +10,7 @@ from torch.nn import functional
 from gpdit.inputs import count
 from gpdit.models.attention import attend, attention_weights, rotate
 from gpdit.models.context import ContextEmbedding, ContextNetwork
+from gpdit.models.gaussian_start import USUAL_STEPS, GaussianStart
 from gpdit.models.layers import (
     MOST_BLOCKS,
     absolute_positions,
@@ -36,6 +38,7 @@ class Block(nn.Module):
         feed_forward_width: int,
         window: int | None,
         layer_norm: bool,
+        sink: float | None = None,
     ) -> None:
         super().__init__()
         self.heads, self.window = heads, window
@@ -50,24 +53,26 @@ class Block(nn.Module):
         self.output = linear(value_width, width, generator)
         self.expand = linear(width, feed_forward_width, generator)
         self.contract = linear(feed_forward_width, width, generator)
+        logits = None if sink is None else torch.full((heads,), sink, dtype=torch.float32)
+        self.sink = None if logits is None else nn.Parameter(logits)
 
     def forward(self, y: Tensor, condition: Tensor, rotation: Tensor) -> Tensor:
         shift, scale, gate, shift2, scale2, gate2 = self.modulation(condition).chunk(6, dim=-1)
-        y = y + gate * self.attend(self.norm(y) * (1 + scale) + shift, rotation)
-        hidden = functional.gelu(self.expand(self.norm(y) * (1 + scale2) + shift2))
-        return y + gate2 * self.contract(hidden)
+        y = y.addcmul(gate, self.attend(shift.addcmul(self.norm(y), 1 + scale), rotation))
+        hidden = functional.gelu(self.expand(shift2.addcmul(self.norm(y), 1 + scale2)))
+        return y.addcmul(gate2, self.contract(hidden))
 
     def attend(self, y: Tensor, rotation: Tensor) -> Tensor:
         query, key = self._query_and_key(y, rotation)
         value = self.value(y).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        mixed = attend(query, key, value, self.window)  # (batch, H, N, value_width/H)
+        mixed = attend(query, key, value, self.window, self.sink)  # (batch, H, N, value_width/H)
         return self.output(mixed.transpose(1, 2).flatten(2))
 
     def maps(self, y: Tensor, condition: Tensor, rotation: Tensor) -> Tensor:
         """The ``(batch, H, N, N)`` attention weights of `forward` on the same arguments."""
         shift, scale = self.modulation(condition).chunk(6, dim=-1)[:2]
         query, key = self._query_and_key(self.norm(y) * (1 + scale) + shift, rotation)
-        return attention_weights(query, key, self.window)
+        return attention_weights(query, key, self.window, self.sink)
 
     def _query_and_key(self, y: Tensor, rotation: Tensor) -> tuple[Tensor, ...]:
         both = self.query_key(y).unflatten(-1, (2 * self.heads, -1))  # (batch, N, 2H, key_width/H)
@@ -94,14 +99,21 @@ class DiT(ContextNetwork):
             (Chapter 10). None keeps every lag.
         layer_norm: Whether to normalise tokens before they are modulated. It is off because
             it hides the size of a frame, to which a Gaussian score is proportional.
-        ends: How many frames at each end get a read-out of their own. A softmax reweights the
-            neighbours that an end frame has left, so those frames otherwise hold most of the error.
+        ends: How many frames at each end get a read-out of their own. With no sink, those frames
+            otherwise hold most of the error.
+        sink: Whether each head has one more key, with a value of zero and a learned logit. The
+            weights of the frames can then add up to less at the ends, as the rows of Γ do.
+        gaussian_start: Whether to add the v of the Gaussian with the sample covariance, so that
+            the network learns only a correction (Chapter 13). It takes Nd up to 2,048, and
+            wants 4Nd sequences. It would spoil an experiment on what a transformer learns.
         context_channels: k, for a context of shape ``(batch, N, k)``. `train` sets it.
         seed: Fixes the initial weights.
     """
 
     positions: Tensor
     rotation: Tensor
+    first_options = MappingProxyType({"sink": False})
+    most_hurry = 3.0
 
     def __init__(
         self,
@@ -117,6 +129,8 @@ class DiT(ContextNetwork):
         window: int | None = None,
         layer_norm: bool = False,
         ends: int = 0,
+        sink: bool = True,
+        gaussian_start: bool = False,
         context_channels: int = 0,
         seed: int | None = None,
     ) -> None:
@@ -154,12 +168,19 @@ class DiT(ContextNetwork):
         generator = make_generator(seed, "initial weights")
         self.embed = linear(channels, width, generator)
         self.time = time_layers(width, generator)
-        self.blocks = nn.ModuleList(Block(generator, **self.options) for _ in range(depth))
+        # A new sink takes about two thirds of the weight. More would slow the first steps.
+        logit = math.log(2 * min(length, 2 * (window or length) - 1)) if sink else None
+        blocks = (Block(generator, **self.options, sink=logit) for _ in range(depth))
+        self.blocks = nn.ModuleList(blocks)
+        self.start = GaussianStart(length * channels) if gaussian_start else None
+        # Attention makes a step dearer on long sequences.
+        self.most_default_steps = USUAL_STEPS if gaussian_start else max(3000, 5500 - 16 * length)
         self.final_modulation = modulation(width, 2 * width)
         self.read_out = linear(width, channels)
         if self.ends:
             self.end_modulation = modulation(width, 2 * self.ends * width)
         self.options = {"depth": depth, **self.options, "ends": self.ends}
+        self.options = {**self.options, "sink": bool(sink), "gaussian_start": bool(gaussian_start)}
         self.reach = length - 1 if window is None else min(length - 1, depth * (int(window) - 1))
         frames, slowest = torch.arange(length, dtype=torch.float32), 1 / max(length, 2)
         rotation = waves(frames, key_width // heads, 1.5, min(0.1, 3 * slowest))
@@ -171,6 +192,10 @@ class DiT(ContextNetwork):
     def hidden_matrices(self) -> list[Tensor]:
         """The weights that map tokens to tokens, which training updates with Muon."""
         return token_matrices(self.blocks)
+
+    def prepare(self, data: Tensor) -> None:
+        if self.start is not None:
+            self.start.fit(data)
 
     def encode(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The ``(batch, N, D)`` tokens that the first block gets, and the condition of all."""
@@ -186,7 +211,8 @@ class DiT(ContextNetwork):
             first, last = self.end_modulation(condition).view(len(y), 2, self.ends, -1).unbind(1)
             between = first.new_zeros(len(y), y.shape[1] - 2 * self.ends, y.shape[2])
             scale = scale + torch.cat([first, between, last], dim=1)
-        return self.read_out(y * (1 + scale) + shift)
+        v = self.read_out(shift.addcmul(y, 1 + scale))
+        return v if self.start is None else v + self.start(x, t)
 
 
 def _split_width(name: str, value: int | None, width: int, heads: int, unit: int) -> int:

@@ -16,15 +16,19 @@ class Network(nn.Module):
 
     Attributes:
         options: Keywords that it has settled itself, to be saved with those that it was given.
+        first_options: The value of each option that a stored model may lack.
         reach: The largest lag across which one frame can affect the output at another.
         most_default_steps: The longest run that `train` chooses by itself.
+        most_hurry: The largest factor by which a short run may raise the learning rate.
         frames_a_batch: The frames in a default batch.
         needs_full_precision: Whether it cannot train in bfloat16, or on a device with no float64.
     """
 
     options: Mapping[str, Any] = MappingProxyType({})
+    first_options: Mapping[str, Any] = MappingProxyType({})
     reach: int
     most_default_steps = 3000
+    most_hurry = 1.0
     frames_a_batch = 1024
     needs_full_precision = False
 

@@ -88,6 +88,7 @@ class UNet(ContextNetwork):
     """
 
     positions: Tensor
+    most_hurry = 3.0
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
-"""What one does with real data: diagnose it, and fill its gaps (Chapter 13)."""
+"""What one does with real data: diagnose it, judge samples and fill gaps (Chapter 13)."""
 
+from gpdit.tasks.comparison import Comparison, compare
 from gpdit.tasks.diagnosis import Diagnosis, diagnose
 from gpdit.tasks.imputation import impute
 
-__all__ = ["Diagnosis", "diagnose", "impute"]
+__all__ = ["Comparison", "Diagnosis", "compare", "diagnose", "impute"]

@@ -7,10 +7,11 @@ from gpdit.training.loading import load
 from gpdit.training.loop import train
 from gpdit.training.model import DiffusionModel, History
 from gpdit.training.pretrained import pretrained, pretrained_autoencoder
-from gpdit.training.recipe import Recipe
+from gpdit.training.recipe import FIRST_RECIPE, Recipe
 from gpdit.training.run import TrainingInterrupted
 
 __all__ = [
+    "FIRST_RECIPE",
     "Bounds",
     "DiffusionModel",
     "History",

@@ -1,12 +1,15 @@
 """The edges that data never crosses, such as no rain, which a diffusion blurs (Chapter 13)."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from torch import Tensor
 
-from gpdit.inputs import warn
+from gpdit.inputs import count, one_of, real, warn
+
+Edges = Mapping[str | int, tuple[float | None, float | None]]
 
 # A channel with this share of its values exactly on its least or its greatest stops there.
 PILED, LEAST_PILE = 0.02, 10
@@ -19,8 +22,9 @@ class Bounds:
     """What `train` saw of each channel's range, in the user's units.
 
     Attributes:
-        low: The value on which the channel piles up from above, as rain does on 0, or None.
-        high: The same from below. Samples are clipped to both.
+        low: The least value that the user allows, or else one on which the channel piles up, as
+            rain does on 0, or None.
+        high: The same for the greatest. Samples are clipped to both.
         never_negative: Whether it had no negative value. Samples that have are warned of.
     """
 
@@ -29,7 +33,9 @@ class Bounds:
     never_negative: list[bool]
 
     @classmethod
-    def of(cls, data: Tensor) -> Self:
+    def of(
+        cls, data: Tensor, given: Edges | None = None, names: Sequence[str] | None = None
+    ) -> Self:
         frames = data.flatten(0, 1)
         # Windows that overlap hold one reading up to N times.
         enough = max(LEAST_PILE, 3 * data.shape[1], PILED * len(frames))
@@ -39,7 +45,24 @@ class Bounds:
             return [end if pile else None for end, pile in zip(ends.tolist(), piled, strict=True)]
 
         least, most = frames.aminmax(dim=0)
-        return cls(piles(least), piles(most), (least >= 0).tolist())
+        low, high = piles(least), piles(most)
+        for channel, edges in _entries(given):
+            if isinstance(channel, str):
+                k = _named_channel(channel, names)
+            else:
+                k = count("a channel of bounds", channel, least=0, most=len(low) - 1)
+            for ends, sign, seen, edge in zip(
+                (low, high), (1, -1), (least, most), edges, strict=True
+            ):
+                if edge is None or edge == -sign * math.inf:
+                    continue
+                ends[k] = real(f"a bound of {channel!r}", edge)
+                if sign * seen[k] < sign * edge:
+                    raise ValueError(
+                        f"Channel {channel!r} reaches {seen[k]:.6g}, past its bound of {edge:g}. "
+                        "Widen the bound, or correct those values."
+                    )
+        return cls(low, high, (least >= 0).tolist())
 
     def respected(self, drawn: Tensor) -> Tensor:
         """`drawn`, clipped to the edges. Its last axis is the channels."""
@@ -50,6 +73,23 @@ class Bounds:
             if self.never_negative[k] and share > STRAYED:
                 warn(
                     f"{share:.0%} of the samples of channel {k} are negative, and no training "
-                    "value was. If none can be, clip them at 0, or train on a logarithm."
+                    "value was. If none can be, give it a bound of 0, or train on a logarithm."
                 )
         return drawn
+
+
+def _entries(given: Edges | None) -> list[tuple[str | int, tuple[float | None, float | None]]]:
+    given = {} if given is None else given
+    if not isinstance(given, Mapping) or not all(
+        isinstance(edges, tuple | list) and len(edges) == 2 for edges in given.values()
+    ):
+        raise TypeError(
+            f"bounds={given!r:.60} is not a dict of pairs. Pass one such as {{'rain': (0, None)}}."
+        )
+    return list(given.items())
+
+
+def _named_channel(name: str, names: Sequence[str] | None) -> int:
+    if names is None:
+        raise ValueError(f"bounds names {name!r}, but no channel has a name. Pass columns too.")
+    return names.index(one_of("a channel of bounds", name, names))

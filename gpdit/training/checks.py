@@ -41,8 +41,9 @@ class HeldOutChecks:
         unseen: Examples,
         generator: torch.Generator,
         ranks: Ranks,
+        weighting: str,
     ) -> None:
-        self.model, self.ranks = model, ranks
+        self.model, self.ranks, self.weighting = model, ranks, weighting
         self.count, length, _ = unseen.clean.shape
         draws = max(1, round(FRAMES_A_CHECK / (2 * self.count * length)))
         places = torch.arange(draws * self.count, device=seen.clean.device)
@@ -92,5 +93,5 @@ class HeldOutChecks:
         size = max(1, 4096 // batch.clean.shape[1])
         parts = map(Batch, *(tensor.split(size) for tensor in batch))
         with torch.no_grad(), borrowed_global_state(0, "check", batch.t.device):
-            losses = torch.cat([denoising_losses(self.model.network, part) for part in parts])
-        return losses.view(-1, self.count).mean(dim=0)
+            losses = [denoising_losses(self.model.network, p, self.weighting) for p in parts]
+        return torch.cat(losses).view(-1, self.count).mean(dim=0)

@@ -57,7 +57,7 @@ class TrainingData:
             return cls(examples, _examples(unseen, "held_out_context", held_out_context, k), 0)
         if n < 2:
             raise ValueError("data holds 1 sequence, but one must be held out. Pass at least 2.")
-        return cls(examples, None, recipe.held_out_count(n))
+        return cls(examples, None, recipe.held_out_count(n, length))
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -8,7 +8,7 @@ from torch import Tensor
 from gpdit.diffusion import Normalisation
 from gpdit.files import Folder
 from gpdit.inputs import channel_names, warn
-from gpdit.models.architectures import OWN, Architecture, from_stored, resolve
+from gpdit.models.architectures import OWN, Architecture, first_options, from_stored, resolve
 from gpdit.training.bounds import Bounds
 from gpdit.training.model import DiffusionModel, History
 from gpdit.training.storage import AUTOENCODER_ARCHITECTURE, CONFIG, damaged, read_folder
@@ -60,9 +60,8 @@ def _restored(
     if len(normalisation.scale) != shape[1]:
         raise ValueError("normalisation needs one shift and one positive scale a channel")
     seed, context_channels = config.get("weights_seed"), config.get("context_channels", 0)
-    model = DiffusionModel(
-        architecture, shape, normalisation, from_stored(config["options"]), seed, context_channels
-    )
+    options = first_options(architecture) | from_stored(config["options"])
+    model = DiffusionModel(architecture, shape, normalisation, options, seed, context_channels)
     model.history = History(**config["history"])
     if "bounds" in config:
         model.bounds = Bounds(**config["bounds"])

@@ -13,19 +13,21 @@ from gpdit.files import Folder
 from gpdit.inputs import Array, channel_names, count
 from gpdit.models.architectures import Architecture
 from gpdit.ranks import Ranks
+from gpdit.training.bounds import Bounds, Edges
 from gpdit.training.examples import TrainingData
 from gpdit.training.loading import load
 from gpdit.training.model import DiffusionModel
 from gpdit.training.recipe import Recipe
 from gpdit.training.resuming import (
     Checkpoint,
+    as_begun,
     checkpoint_path,
     require_same_run,
-    stored_description,
+    stored_run,
 )
-from gpdit.training.run import Monitor, Run, usual_steps
+from gpdit.training.run import Monitor, Run
 from gpdit.training.starting import DIT, GENTLE, continued_model, new_model, warn_of_odd_scales
-from gpdit.training.storage import claimed, holds_model
+from gpdit.training.storage import claimed
 
 
 @torch.inference_mode(False)
@@ -51,19 +53,20 @@ def train(
     context: Array | None = None,
     held_out_context: Array | None = None,
     start: DiffusionModel | None = None,
+    bounds: Edges | None = None,
 ) -> DiffusionModel:
     """Learn the score of `data` by denoising (Chapter 6).
 
-    Unless `held_out` is given, a random tenth of the sequences is held out, and so they must not
-    overlap one another. The model that is returned has the latest weights whose held-out loss is
-    within one standard error of the lowest.
+    Unless `held_out` is given, up to a tenth of the sequences is held out at random, and so they
+    must not overlap one another. The model that is returned has the latest weights whose held-out
+    loss is within one standard error of the lowest.
 
     Args:
         data: ``(n, N, d)`` sequences, at least two, with no missing value.
         architecture: ``"dit"``, ``"unet"``, ``"video-unet"``, ``"unrolled"`` for descent with a
             learned Γ and Σ, or your own subclass of `gpdit.models.Network`.
-        steps: The most steps to take. None takes up to 3,000, or 300 for an unrolled
-            network, and fewer for little data.
+        steps: The most steps to take. None takes more for more data: up to about 5,000 for a
+            DiT, 300 for an unrolled network and 3,000 for any other.
         standardise: Give each channel mean 0 and variance 1. See ``model.normalisation``.
         seed: Fixes the split, the initial weights and the noise, on one kind of device.
         device: None takes CUDA if there is one, and otherwise the CPU.
@@ -89,21 +92,28 @@ def train(
         start: A model to go on from, which is left as it is. The new one has its network, its
             options and its units, whatever `standardise` says. With no `recipe`, the
             learning rate is then 0.003.
+        bounds: The least and the greatest value that a channel can take, by its name or number:
+            ``{"rain": (0, None)}``. Samples are clipped to them.
 
     Raises:
         TrainingInterrupted: On Ctrl-C. It holds the best model so far, which is saved in `out`.
     """
     recipe = recipe or (Recipe() if start is None else GENTLE)
     device, ranks = choose_device(device), Ranks.of(distributed)
+    earlier, options = _earlier_checkpoint(out, resume), options or {}
+    if resume and out is not None and (stored := stored_run(out)):
+        kind = architecture if start is None else type(start.network)
+        recipe, options = as_begun(stored, recipe, kind, options)
     given = TrainingData.checked(data, context, held_out, held_out_context, recipe)
-    earlier = _earlier_checkpoint(out, resume)
     used_seed = _choose_seed(seed, earlier, ranks)
     if start is None:
-        model = new_model(given, architecture, options or {}, standardise, used_seed)
+        model = new_model(given, architecture, options, standardise, used_seed)
     else:
-        model = continued_model(start, given, architecture, options or {})
+        model = continued_model(start, given, architecture, options)
     _place(model, recipe, device, columns)
+    model.bounds = Bounds.of(given.examples.clean, bounds, model.columns)
     _write_settings(model, given, recipe, standardise, steps, snapshots, seed)
+    model.history.settings["bounds"] = [model.bounds.low, model.bounds.high] if bounds else None
     warn_of_odd_scales(model, given)
     ours = out if ranks.first else None
     with nullcontext() if ours is None else claimed(ours):
@@ -152,7 +162,8 @@ def _write_settings(
     snapshots: Iterable[int],
     seed: int | None,
 ) -> None:
-    steps = usual_steps(model, data) if steps is None else count("steps", steps)
+    usual = min(recipe.usual_steps(data.training_frames), model.network.most_default_steps)
+    steps = usual if steps is None else count("steps", steps)
     model.history.settings |= asdict(recipe) | data.settings()
     model.history.settings |= {
         "standardise": bool(standardise),
@@ -167,12 +178,12 @@ def _finished_run(
     out: Folder, model: DiffusionModel, earlier: Checkpoint | None
 ) -> DiffusionModel | None:
     """Check that the run in `out` is this one. If it has finished, return its model."""
+    if (stored := earlier.run if earlier else stored_run(out)) is None:
+        return None
+    require_same_run(stored, model, out)
     if earlier is not None:
-        require_same_run(earlier.run, model, out)
-    elif holds_model(out):
-        require_same_run(stored_description(out), model, out)
-        return load(out, model.first_weight.device, architecture=type(model.network))
-    return None
+        return None
+    return load(out, model.first_weight.device, architecture=type(model.network))
 
 
 def _snapshot_steps(snapshots: Iterable[int], steps: int) -> set[int]:

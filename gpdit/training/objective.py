@@ -44,10 +44,10 @@ def predict(network: Predictor, x: Tensor, t: Tensor, context: Tensor) -> Tensor
     return v
 
 
-def denoising_losses(network: Predictor, batch: Batch) -> Tensor:
+def denoising_losses(network: Predictor, batch: Batch, weighting: str = "dt") -> Tensor:
     """The mean loss of each sequence."""
     times = batch.t[:, None, None]
     signal, noise = signal_and_noise(times)
     x = signal * batch.clean + noise * batch.z
     v = predict(network, x, batch.t, batch.context)
-    return denoising_loss(v, x, batch.z, times).mean((1, 2))
+    return denoising_loss(v, x, batch.z, times, weighting).mean((1, 2))

@@ -53,8 +53,11 @@ class Optimiser:
         others = [w for w in self.weights if all(w is not matrix for matrix in matrices)]
         # A group may be empty, where a plain list may not.
         fused = not any(weight.is_complex() for weight in others)
-        self.adam = torch.optim.Adam([{"params": others}], betas=(0.9, 0.99), fused=fused)
-        self.muon, self.decay = Muon(matrices), recipe.decay(steps) if decay else 0
+        self.hurry = recipe.hurry(steps, average.most_hurry)
+        betas = (0.9 - 0.05 * (self.hurry - 1), 0.99)
+        self.adam = torch.optim.Adam([{"params": others}], betas=betas, fused=fused)
+        self.muon = Muon(matrices, momentum=1 - 0.05 * self.hurry)
+        self.decay = recipe.decay(steps) / self.hurry**2 if decay else 0
         self.mixed = recipe.mixed_precision and has_bfloat16(data.device)
         if recipe.compile:
             self.network.compile()
@@ -78,14 +81,14 @@ class Optimiser:
             borrowed_global_state(seed, purpose, self.data.device),
             _never_called(self.average) if step == 1 else nullcontext(),
         ):
-            loss = weight * denoising_losses(self._predict, batch).mean()
+            loss = weight * denoising_losses(self._predict, batch, self.recipe.weighting).mean()
             if loss.requires_grad:
                 loss.backward()
         self.ranks.average_gradients(self.weights)
-        nn.utils.clip_grad_norm_(self.weights, 1.0)
-        rate = self.adam.param_groups[0]["lr"] = self.recipe.rate(step, self.steps)
+        nn.utils.clip_grad_norm_(self.weights, 1.0, foreach=self.data.is_cpu or None)
+        rate = self.adam.param_groups[0]["lr"] = self.hurry * self.recipe.rate(step, self.steps)
         self.adam.step()
-        self.muon.step(rate, self.decay)
+        self.muon.step(self.hurry * rate, self.decay)
         with torch.no_grad():
             # The mean remembers about the last tenth of the run so far.
             torch._foreach_lerp_(self.means, self.weights, 10 / (step + 9))

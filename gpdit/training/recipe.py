@@ -1,12 +1,22 @@
 """The settings of a training run, and how the defaults follow the size of the data (Chapter 6)."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
 
-from gpdit.inputs import count, positive
+from gpdit.diffusion.schedule import WEIGHTINGS
+from gpdit.inputs import count, one_of, positive
 
-MOST_HELD_OUT = 1000
+USUAL_RATE = 1e-2
+LEAST_HELD_OUT, MOST_HELD_OUT = 64, 1000
 MOST_FRAMES_A_BATCH = 2**21
+UNHURRIED_STEPS = 800
+# A stored run that lacks one of these settings was made with this value, as were most studies.
+FIRST_RECIPE: Mapping[str, Any] = MappingProxyType(
+    {"weighting": "sigma", "haste": False, "held_out_frames": None, "frames_a_step": None}
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,27 +36,51 @@ class Recipe:
         mixed_precision: Run the network in bfloat16 during steps, on the CPU or on a CUDA device
             that has it. Any other device stays in float32.
         compile: Pass the network through ``torch.compile``. Neither pays on a small CPU.
+        weighting: ``"dt"`` weighs the score's error at all diffusion times alike. ``"sigma"``
+            favours the small times, and learns long correlations badly (Chapter 6).
+        haste: Give a run of under 800 steps higher rates and shorter momentum, if
+            `learning_rate` is the default and the network allows it.
+        held_out_frames: Hold out no more sequences than fill these frames, or 64 if that is
+            more. More would only make the checks slow. None sets no such limit.
+        frames_a_step: A run of the default length takes at least one step for so many frames of
+            data, so that it grows with n. None grows only as √n, up to 3,000 steps.
     """
 
-    learning_rate: float = 1e-2
+    learning_rate: float = USUAL_RATE
     batch_size: int | None = None
     held_out: float = 0.1
     early_stopping: bool = True
     checks: int = 16
     mixed_precision: bool = False
     compile: bool = False
+    weighting: str = "dt"
+    haste: bool = True
+    held_out_frames: int | None = 8192
+    frames_a_step: int | None = 50
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "learning_rate", positive("learning_rate", self.learning_rate))
         object.__setattr__(self, "held_out", positive("held_out", self.held_out, below=1))
         object.__setattr__(self, "checks", count("checks", self.checks))
-        for switch in ("early_stopping", "mixed_precision", "compile"):
+        for switch in ("early_stopping", "mixed_precision", "compile", "haste"):
             object.__setattr__(self, switch, bool(getattr(self, switch)))
-        if self.batch_size is not None:
-            object.__setattr__(self, "batch_size", count("batch_size", self.batch_size))
+        for size in ("batch_size", "held_out_frames", "frames_a_step"):
+            if getattr(self, size) is not None:
+                object.__setattr__(self, size, count(size, getattr(self, size)))
+        one_of("weighting", self.weighting, WEIGHTINGS)
 
-    def held_out_count(self, n: int) -> int:
-        return min(math.ceil(self.held_out * n), MOST_HELD_OUT, n - 1)
+    def held_out_count(self, n: int, length: int = 1) -> int:
+        most = max(LEAST_HELD_OUT, self.held_out_frames // length) if self.held_out_frames else n
+        return min(math.ceil(self.held_out * n), most, MOST_HELD_OUT, n - 1)
+
+    def usual_steps(self, frames: int) -> int:
+        return max(default_steps(frames), frames // self.frames_a_step if self.frames_a_step else 0)
+
+    def hurry(self, steps: int, most: float) -> float:
+        """The factor on Adam's rate in a short run. Muon's rate gets its square."""
+        if not self.haste or self.learning_rate != USUAL_RATE:
+            return 1.0
+        return min(most, max(1.0, math.sqrt(UNHURRIED_STEPS / steps)))
 
     def check_batch(self, length: int) -> None:
         if self.batch_size is not None:
@@ -64,4 +98,4 @@ class Recipe:
 
 def default_steps(frames: int) -> int:
     """Few frames get few steps, so that the rate has decayed before memorising sets in."""
-    return max(round(5 * math.sqrt(frames)), 100)
+    return min(max(round(5 * math.sqrt(frames)), 100), 3000)

@@ -1,7 +1,7 @@
 """The checkpoint of an unfinished run: one file, replaced all at once (docs/formats.md)."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,12 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from gpdit.files import Folder, write_atomically
-from gpdit.models.architectures import as_stored, default_options
+from gpdit.models.architectures import Architecture, as_stored, default_options, first_options
 from gpdit.training.checks import HeldOutChecks
 from gpdit.training.model import DiffusionModel, History
 from gpdit.training.optimiser import Optimiser
-from gpdit.training.recipe import Recipe
-from gpdit.training.storage import CHECKPOINT, named_digest, read_folder
+from gpdit.training.recipe import FIRST_RECIPE, Recipe
+from gpdit.training.storage import CHECKPOINT, holds_model, named_digest, read_folder
 
 FORMAT = "gpdit-checkpoint"
 FORMAT_VERSION = 1
@@ -30,10 +30,32 @@ def checkpoint_path(folder: Folder) -> Path:
     return Path(folder).expanduser() / CHECKPOINT
 
 
+def stored_run(folder: Folder) -> dict[str, Any] | None:
+    """The `description` of the unfinished or finished run in `folder`, if there is one."""
+    if checkpoint_path(folder).exists():
+        return Checkpoint.load(folder).run
+    return _description(read_folder(folder)[0]) if holds_model(folder) else None
+
+
+def as_begun(
+    stored: dict[str, Any], recipe: Recipe, architecture: Architecture, options: dict[str, Any]
+) -> tuple[Recipe, dict[str, Any]]:
+    """The recipe and the options, where each setting that `stored` lacks has its first value."""
+    settings, design = (
+        {key: value for key, value in first.items() if key not in stored}
+        for first in (FIRST_RECIPE, first_options(architecture))
+    )
+    return replace(recipe, **settings), design | options
+
+
 def require_same_run(stored: dict[str, Any], model: DiffusionModel, folder: Folder) -> None:
     """Refuse to continue a run whose data or settings were not those of `model`."""
-    # A setting that is newer than the stored run was, in effect, at its default.
-    stored = as_stored(default_options(type(model.network))) | asdict(Recipe()) | stored
+    # A setting that is newer than the stored run was at its first value, or else at its default.
+    kind = type(model.network)
+    unstored = (
+        as_stored(default_options(kind)) | first_options(kind) | asdict(Recipe(**FIRST_RECIPE))
+    )
+    stored = unstored | stored
     changes = [
         CHECKSUMS.get(key) or f"{key}={stored.get(key)!r}, not {value!r}"
         for key, value in (dict.fromkeys(CHECKSUMS) | description(model)).items()
@@ -49,11 +71,6 @@ def require_same_run(stored: dict[str, Any], model: DiffusionModel, folder: Fold
 def description(model: DiffusionModel) -> dict[str, Any]:
     """All that decides a run, as it reads back from JSON."""
     return _description(model.config())
-
-
-def stored_description(folder: Folder) -> dict[str, Any]:
-    """The `description` of the finished run in `folder`."""
-    return _description(read_folder(folder)[0])
 
 
 def _description(config: dict[str, Any]) -> dict[str, Any]:

@@ -45,10 +45,6 @@ def _warn_if_no_better(history: History) -> None:
         )
 
 
-def usual_steps(model: DiffusionModel, data: TrainingData) -> int:
-    return min(default_steps(data.training_frames), model.network.most_default_steps)
-
-
 class Run:
     """Trains `model` as its ``history.settings`` say, from `earlier` if there is a checkpoint."""
 
@@ -65,7 +61,8 @@ class Run:
         self.model, self.recipe, self.seed = model, recipe, seed
         settings, network, like = model.history.settings, model.network, model.first_weight
         self.steps, self.snapshots = settings["steps"], set(settings["snapshots"])
-        self.interval = math.ceil(min(self.steps, usual_steps(model, data)) / recipe.checks)
+        watched = min(self.steps, default_steps(data.training_frames), network.most_default_steps)
+        self.interval = math.ceil(watched / recipe.checks)
         generator = make_generator(seed, "training", like.device)
         seen, unseen = data.split(model.normalisation, generator, like)
         # Preparing and weight decay would both undo what an earlier run has learned.
@@ -74,7 +71,7 @@ class Run:
             if model.context_channels:
                 network.prepare_context(*seen)
         ranks.share(list(network.state_dict().values()))
-        self.checks = HeldOutChecks(model, seen, unseen, generator, ranks)
+        self.checks = HeldOutChecks(model, seen, unseen, generator, ranks, recipe.weighting)
         self.optimiser = Optimiser(
             network,
             seen.clean,

@@ -8,7 +8,6 @@ import torch
 from gpdit.diffusion import Normalisation
 from gpdit.inputs import warn
 from gpdit.models.architectures import Architecture, resolve
-from gpdit.training.bounds import Bounds
 from gpdit.training.examples import TrainingData
 from gpdit.training.model import DiffusionModel, History
 from gpdit.training.recipe import Recipe
@@ -34,9 +33,7 @@ def new_model(
 ) -> DiffusionModel:
     clean = data.examples.clean
     units = Normalisation.fit(clean) if standardise else Normalisation.identity(data.shape[1])
-    model = DiffusionModel(architecture, data.shape, units, options, seed, data.context_channels)
-    model.bounds = Bounds.of(clean)
-    return model
+    return DiffusionModel(architecture, data.shape, units, options, seed, data.context_channels)
 
 
 def continued_model(
@@ -62,7 +59,6 @@ def continued_model(
         model.frozen = {n for n, w in start.network.named_parameters() if not w.requires_grad}
     model.requires_grad_(False).eval()
     model._context = None
-    model.bounds = Bounds.of(data.examples.clean)
     model.history.settings["start_sha256"] = named_digest(
         start.network.state_dict() | vars(start.normalisation)
     )

@@ -1,6 +1,7 @@
 """The plot style, panels, clips and the explorer widget. Nothing else in the package draws."""
 
 from gpdit.viz.clips import Clips, exposure, filmstrip
+from gpdit.viz.comparison import plot_comparison
 from gpdit.viz.diagnosis import plot_diagnosis
 from gpdit.viz.explorer import Explorer, Slider
 from gpdit.viz.figures import heatmap, panels
@@ -21,6 +22,7 @@ __all__ = [
     "filmstrip",
     "heatmap",
     "panels",
+    "plot_comparison",
     "plot_diagnosis",
     "use_style",
 ]

@@ -39,6 +39,23 @@ def test_outputs_and_gradients_equal_masked_full_attention(length, window, value
     )
 
 
+@pytest.mark.parametrize("value_size", [3, 4])
+@pytest.mark.parametrize(("length", "window"), [(1, None), (9, None), (9, 3), (97, 8), (301, 40)])
+def test_a_sink_adds_to_the_denominator_alone(length, window, value_size):
+    query, key, value = (z.requires_grad_() for z in inputs(length, value_size=value_size))
+    sink = torch.tensor([-1.0, 2.0, 6.0], dtype=torch.float64, requires_grad=True)
+    frames = torch.arange(length)
+    weights = (query @ key.mT / 2).exp() * ((frames[:, None] - frames).abs() < (window or length))
+    weights = weights / (weights.sum(dim=-1, keepdim=True) + sink.exp()[:, None, None])
+    ours, expected = attend(query, key, value, window, sink), weights @ value
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(attention_weights(query, key, window, sink), weights)
+    given = (query, key, value, sink)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(y.square().sum(), given) for y in (ours, expected))
+    )
+
+
 class Entries(TorchDispatchMode):
     """Counts the entries of every tensor that an operation returns."""
 
@@ -67,3 +84,13 @@ def test_cuda_agrees_with_the_cpu():
     arguments = [z.float() for z in inputs(301, 8, 8)]
     on_cuda = attend(*(z.cuda() for z in arguments), 16)
     torch.testing.assert_close(on_cuda.cpu(), attend(*arguments, 16), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("window", [None, 16])
+def test_a_sink_on_cuda_agrees_with_the_cpu(window):
+    arguments, sink = [z.float() for z in inputs(301, 8, 8)], torch.tensor([-1.0, 2.0, 6.0])
+    on_cuda = attend(*(z.cuda() for z in arguments), window, sink.cuda())
+    torch.testing.assert_close(
+        on_cuda.cpu(), attend(*arguments, window, sink), rtol=1e-3, atol=1e-3
+    )

@@ -9,9 +9,10 @@ from gpdit.data.departures import DEPARTURES, departure
 from gpdit.diffusion import Score, add_noise
 from gpdit.diffusion.schedule import measuring_times
 from gpdit.evaluation import SampleCovarianceScore, toeplitz_score
-from gpdit.experiments.sweeps import seeds
+from gpdit.experiments.sweeps import Changes, seeds
 from gpdit.files import Folder
-from gpdit.training import train
+from gpdit.models.architectures import first_options
+from gpdit.training import FIRST_RECIPE, Recipe, train
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,10 +29,12 @@ class DepartureTrial:
 
     def run(self, device: str = "cpu", out: Folder | None = None) -> dict[str, float]:
         data = departure(self.departure, self.length).sample(self.n, self.seed)
+        settings: Changes = {"recipe": Recipe(**FIRST_RECIPE), "options": first_options("dit")}
+        settings |= {"seed": self.seed, "device": device, "out": out, "progress": False}
         scores: dict[str, Score] = {
             "toeplitz": toeplitz_score(data),
             "sample-covariance": SampleCovarianceScore(data),
-            "dit": train(data, "dit", self.steps, False, self.seed, device, out, progress=False),
+            "dit": train(data, "dit", self.steps, standardise=False, **settings),
         }
         return self.measure(scores)
 

@@ -11,9 +11,11 @@ from gpdit.evaluation.motion import clip_quality, shuffle_frames
 from gpdit.experiments.sweeps import seeds
 from gpdit.files import Folder
 from gpdit.models import Autoencoder
+from gpdit.models.architectures import first_options
 from gpdit.process import fit_process
 from gpdit.randomness import make_generator
 from gpdit.training import (
+    FIRST_RECIPE,
     DiffusionModel,
     Recipe,
     save_autoencoder,
@@ -75,8 +77,8 @@ class VideoTrial:
                 seed=self.seed,
                 device=device,
                 out=None if out is None else Path(out, name),
-                recipe=Recipe(batch_size=self.batch_size),
-                options=options,
+                recipe=Recipe(batch_size=self.batch_size, **FIRST_RECIPE),
+                options=first_options(name) | options,
                 progress=False,
             )
             for name, options in networks.items()

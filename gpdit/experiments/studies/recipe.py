@@ -1,0 +1,55 @@
+"""The default recipe, and what the weighting and the sink are each worth (Chapter 10)."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from gpdit.evaluation import girsanov_integral, paired_samples
+from gpdit.experiments.network_trial import NetworkTrial
+from gpdit.experiments.sweeps import Changes, base_settings, seeds
+from gpdit.process import GaussianProcess
+from gpdit.training import DiffusionModel, Recipe
+
+SIZES = {"book": (32, 128, 512, 2048, 8192), "paper": (1000, 3000, 10_000, 30_000, 100_000)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeTrial(NetworkTrial):
+    """A `NetworkTrial` with the defaults of `gpdit.train`, but for its `weighting` and `sink`."""
+
+    n: int = 8192
+    steps: int | None = None
+    weighting: str = "dt"
+    sink: bool = True
+
+    def recipe(self) -> Recipe:
+        rate, size = self.learning_rate, self.batch_size
+        return Recipe(learning_rate=rate, batch_size=size, weighting=self.weighting)
+
+    def options(self) -> dict[str, Any]:
+        return {k: self.sink if k == "sink" else v for k, v in super().options().items()}
+
+    def measure(self, model: DiffusionModel, gp: GaussianProcess) -> dict[str, float]:
+        ours, exact = paired_samples(model, gp, self.samples, seed=self.seed)
+        ratios = ours.var(dim=0).sum(dim=1) / exact.var(dim=0).sum(dim=1)
+        quarter = self.length // 4
+        return super().measure(model, gp) | {
+            "steps_taken": model.history.steps[-1],
+            "girsanov": girsanov_integral(model, gp, n=max(256, 8 * self.samples))[0],
+            "variance_at_ends": ratios[[0, -1]].mean().item(),
+            "variance_in_middle": ratios[quarter:-quarter].mean().item(),
+        }
+
+
+def trials(scale: str) -> list[RecipeTrial]:
+    remedies = product(("sigma", "dt"), (False, True))
+    long: Changes = {"kernel": "long", "length": 128}
+    changes: list[Changes] = [long | {"weighting": w, "sink": sink} for w, sink in remedies]
+    if scale == "smoke":
+        return [RecipeTrial(**change | base_settings(scale)) for change in changes[::3]]
+    changes += [long | {"architecture": "unet", "levels": 5, "sink": False}]
+    changes += [long | {"kernel": "echo"}]
+    changes += [{"n": n} for n in SIZES[scale]]
+    # The steps are left to grow with n.
+    base: Changes = base_settings(scale) | {"steps": None}
+    return [RecipeTrial(**base | change, seed=s) for s, change in product(seeds(scale), changes)]

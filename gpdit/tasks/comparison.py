@@ -1,0 +1,196 @@
+"""Samples against real sequences, where no law is known (Chapter 13)."""
+
+import json
+import math
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from gpdit.inputs import Array, as_sequences, channel_names, count
+from gpdit.randomness import make_generator
+from gpdit.tasks import statistics
+from gpdit.tasks.statistics import Finding, Measure, Statistics
+
+FORMAT, FORMAT_VERSION = "gpdit-comparison", 1
+LEAST_SEQUENCES, MOST_CHANNELS = 4, 1024
+SPLITS = 8
+# Chance and copies are judged on about this many values, which keeps a report to seconds.
+MOST_VALUES, LEAST_KEPT = 2**20, 64
+# An error is warned of when it is past both this and chance.
+LARGE = {
+    "spread": 0.1,
+    "quantiles": 0.25,
+    "autocorrelation": 0.1,
+    "correlation": 0.1,
+    "cycles": 0.1,
+    "range": 0.01,
+    "copies": 0.05,
+}
+MEANINGS = {
+    "spread": "share of the real one",
+    "quantiles": "real standard deviations",
+    "autocorrelation": "at the worst lag",
+    "correlation": "between two channels",
+    "cycles": "share of the variance",
+    "range": "share of values outside",
+    "copies": "share of sequences",
+}
+MEASURES: dict[str, Measure] = {
+    "spread": statistics.spread,
+    "quantiles": statistics.quantiles,
+    "autocorrelation": statistics.autocorrelation,
+    "correlation": statistics.correlation,
+    "cycles": statistics.cycles,
+}
+
+
+class Error(NamedTuple):
+    """The worst error of the samples, that of held-out real data, and what chance allows."""
+
+    samples: float
+    held_out: float
+    chance: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The report of `compare`. Print it, or call `plot`.
+
+    Attributes:
+        names: The names of the channels.
+        counts: The numbers of samples, of real sequences and of held-out ones.
+        samples: The `Statistics` of the samples, and so are `real` and `held_out`.
+        errors: An `Error` for each of "spread", "quantiles", "autocorrelation", "correlation",
+            "cycles", "range" and "copies".
+        warnings: A sentence for each of those that is both large and beyond chance.
+    """
+
+    names: tuple[str, ...]
+    counts: tuple[int, int, int]
+    samples: Statistics
+    real: Statistics
+    held_out: Statistics
+    errors: dict[str, Error]
+    warnings: dict[str, str]
+
+    def summary(self) -> str:
+        """The errors and the warnings, without the table of channels."""
+        lines = [
+            "{:,} samples against {:,} real sequences, and {:,} held out".format(*self.counts),
+            f"{'worst error':15}  samples  held out  chance",
+        ]
+        for kind, (ours, held_out, chance) in self.errors.items():
+            lines.append(f"{kind:15} {ours:8.2f} {held_out:9.2f} {chance:7.2f}  {MEANINGS[kind]}")
+        warnings = [
+            textwrap.fill(f"warning, {kind}: {text}", 76, subsequent_indent="  ")
+            for kind, text in self.warnings.items()
+        ]
+        return "\n".join([*lines, "", *(warnings or ["no warnings"])])
+
+    def __str__(self) -> str:
+        width = max(map(len, (*self.names, "spread")))
+        lines = [f"{'spread':{width}}    samples       real   held out"]
+        for k, name in enumerate(self.names):
+            spreads = (side.spread[k] for side in (self.samples, self.real, self.held_out))
+            lines.append(f"{name:{width}}" + "".join(f" {value:10.3g}" for value in spreads))
+        return "\n".join([*lines, "", self.summary()])
+
+    __repr__ = __str__
+
+    def plot(self, channel: int | str | None = None) -> list[Any]:
+        """Draw the report, by ``gpdit.viz.plot_comparison``."""
+        # Matplotlib is loaded only by those who draw.
+        return import_module("gpdit.viz").plot_comparison(self, channel)
+
+    def to_json(self) -> str:
+        """The report as JSON text, which docs/formats.md describes."""
+        content: dict[str, Any] = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        content |= {"names": self.names, "levels": statistics.LEVELS}
+        for key, n in zip(("samples", "real", "held_out"), self.counts, strict=True):
+            figures = {f.name: getattr(getattr(self, key), f.name) for f in fields(Statistics)}
+            content[key] = {"sequences": n} | {name: v.tolist() for name, v in figures.items()}
+        content["errors"] = {kind: error._asdict() for kind, error in self.errors.items()}
+        return json.dumps(content | {"warnings": self.warnings}, indent=2, allow_nan=False)
+
+
+def compare(
+    samples: Array,
+    real: Array,
+    held_out: Array | None = None,
+    names: Sequence[str] | None = None,
+) -> Comparison:
+    """Set generated sequences against real ones, and say in plain words where they differ.
+
+    Args:
+        samples: At least four ``(n, N, d)`` sequences, in the user's units. A few hundred make
+            chance small.
+        real: The sequences that the model was trained on, in the order of their dates if they
+            have any. They may overlap.
+        held_out: Real sequences that share no frame with `real`, whose errors stand beside those
+            of the samples. None sets the last fifth of `real` against the rest.
+        names: The names of the channels, for the report.
+    """
+    real = _checked("real", real, None, LEAST_SEQUENCES)
+    shape = real.shape[1], real.shape[2]
+    count("the length of real", shape[0], least=2)
+    count("the channels of real", shape[1], most=MOST_CHANNELS)
+    samples = _checked("samples", samples, shape, LEAST_SEQUENCES)
+    default_names = [f"channel {k}" for k in range(shape[1])]
+    names = channel_names("names", default_names if names is None else names, shape[1])
+    if held_out is None:
+        rest, held_out = real.tensor_split([-math.ceil(len(real) / 5)])
+    else:
+        rest, held_out = real, _checked("held_out", held_out, shape, 1)
+    ours, theirs, later, earlier = map(Statistics.of, (samples, real, held_out, rest))
+    fresh = statistics.nearest_distances(_thinned(held_out), rest)
+    # Real data repeats itself too, as a dry week does, so a copy must be nearer than that.
+    near = min(fresh.median().item() / 2, fresh.quantile(0.05).item())
+
+    def findings(data: Tensor, own: Statistics, seen: Tensor, of: Statistics) -> dict[str, Finding]:
+        copied = (statistics.nearest_distances(_thinned(data), seen) < near).double().mean().item()
+        return {kind: measure(own, of, names) for kind, measure in MEASURES.items()} | {
+            "range": statistics.beyond_range(data, of, names),
+            "copies": (copied, f"{copied:.0%} of the samples are near copies of real sequences."),
+        }
+
+    found = findings(samples, ours, real, theirs)
+    usual = findings(held_out, later, rest, earlier)
+    chance = _chance(samples, real, names)
+    errors = {kind: Error(found[kind][0], usual[kind][0], chance[kind]) for kind in LARGE}
+    warnings = {k: found[k][1] for k, e in errors.items() if e.samples > max(LARGE[k], e.chance)}
+    counts = len(samples), len(real), len(held_out)
+    return Comparison(names, counts, ours, theirs, later, errors, warnings)
+
+
+def _checked(name: str, data: Array, shape: tuple[int, int] | None, least: int) -> Tensor:
+    sequences = as_sequences(name, data, shape).detach().cpu().double()
+    count(f"len({name})", len(sequences), least=least)
+    return sequences
+
+
+def _thinned(data: Tensor) -> Tensor:
+    return data[:: min(math.ceil(data.numel() / MOST_VALUES), math.ceil(len(data) / LEAST_KEPT))]
+
+
+def _chance(samples: Tensor, real: Tensor, names: Sequence[str]) -> dict[str, float]:
+    """About twice the error that a perfect model would show with so many sequences.
+
+    Two random halves of a set differ by twice the error of the whole. That one season differs from
+    another is not counted as chance, since a model is shown them all.
+    """
+    generator, squares = make_generator(0, "halves"), dict.fromkeys(LARGE, 0.0)
+    for data in map(_thinned, (samples, real)):
+        for _ in range(SPLITS):
+            halves = torch.randperm(len(data), generator=generator).chunk(2)
+            first, second = (Statistics.of(data[half]) for half in halves)
+            for kind, measure in MEASURES.items():
+                squares[kind] += measure(first, second, names)[0] ** 2 / SPLITS
+    # A new sequence is the greatest or the least of n + 1 with the probability 2/(n + 1).
+    squares["range"] = (2 / (len(real) + 1) + 1 / len(samples)) ** 2
+    squares["copies"] = (2 / len(samples)) ** 2
+    return {kind: math.sqrt(square) for kind, square in squares.items()}
