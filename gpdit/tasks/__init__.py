@@ -3,5 +3,6 @@
 from gpdit.tasks.comparison import Comparison, compare
 from gpdit.tasks.diagnosis import Diagnosis, diagnose
 from gpdit.tasks.imputation import impute
+from gpdit.tasks.statistics import Statistics
 
-__all__ = ["Comparison", "Diagnosis", "compare", "diagnose", "impute"]
+__all__ = ["Comparison", "Diagnosis", "Statistics", "compare", "diagnose", "impute"]
