@@ -18,7 +18,7 @@ from gpdit.tasks.statistics import Finding, Measure, Statistics
 
 FORMAT, FORMAT_VERSION = "gpdit-comparison", 1
 LEAST_SEQUENCES, MOST_CHANNELS = 4, 1024
-SPLITS = 8
+SPLITS, DEVIATIONS, FEW = 16, 4, 8
 # Chance and copies are judged on about this many values, which keeps a report to seconds.
 MOST_VALUES, LEAST_KEPT = 2**20, 64
 # An error is warned of when it is past both this and chance.
@@ -160,7 +160,7 @@ def compare(
 
     found = findings(samples, ours, real, theirs)
     usual = findings(held_out, later, rest, earlier)
-    chance = _chance(samples, real, names)
+    chance = _chance(samples, real, len(held_out), names)
     errors = {kind: Error(found[kind][0], usual[kind][0], chance[kind]) for kind in LARGE}
     warnings = {k: found[k][1] for k, e in errors.items() if e.samples > max(LARGE[k], e.chance)}
     counts = len(samples), len(real), len(held_out)
@@ -177,20 +177,29 @@ def _thinned(data: Tensor) -> Tensor:
     return data[:: min(math.ceil(data.numel() / MOST_VALUES), math.ceil(len(data) / LEAST_KEPT))]
 
 
-def _chance(samples: Tensor, real: Tensor, names: Sequence[str]) -> dict[str, float]:
-    """About twice the error that a perfect model would show with so many sequences.
+def _chance(samples: Tensor, real: Tensor, held_out: int, names: Sequence[str]) -> dict[str, float]:
+    """The errors that a perfect model would seldom pass with so many sequences."""
+    ours, theirs = (_sampling_errors(_thinned(data), names) for data in (samples, real))
+    # A new sequence is the greatest or the least of n + 1 with the probability 2/(n + 1), and it
+    # is nearer to the real ones than all of m held-out sequences with the probability 1/(m + 1).
+    return {kind: math.hypot(ours[kind], theirs[kind]) for kind in MEASURES} | {
+        "range": 4 / (len(real) + 1) + 1 / len(samples),
+        "copies": 1 / (held_out + 1) + 2 / len(samples),
+    }
+
+
+def _sampling_errors(data: Tensor, names: Sequence[str]) -> dict[str, float]:
+    """How far the figures of `data` may be from those of its own law.
 
     Two random halves of a set differ by twice the error of the whole. That one season differs from
     another is not counted as chance, since a model is shown them all.
     """
-    generator, squares = make_generator(0, "halves"), dict.fromkeys(LARGE, 0.0)
-    for data in map(_thinned, (samples, real)):
-        for _ in range(SPLITS):
-            halves = torch.randperm(len(data), generator=generator).chunk(2)
-            first, second = (Statistics.of(data[half]) for half in halves)
-            for kind, measure in MEASURES.items():
-                squares[kind] += measure(first, second, names)[0] ** 2 / SPLITS
-    # A new sequence is the greatest or the least of n + 1 with the probability 2/(n + 1).
-    squares["range"] = (2 / (len(real) + 1) + 1 / len(samples)) ** 2
-    squares["copies"] = (2 / len(samples)) ** 2
-    return {kind: math.sqrt(square) for kind, square in squares.items()}
+    generator, errors = make_generator(0, "halves"), []
+    for _ in range(SPLITS):
+        halves = torch.randperm(len(data), generator=generator).chunk(2)
+        first, second = (Statistics.of(data[half]) for half in halves)
+        errors.append([measure(first, second, names)[0] / 2 for measure in MEASURES.values()])
+    deviation, mean = torch.std_mean(torch.tensor(errors), dim=0)
+    # A few sequences understate their own variety, as in Student's law.
+    allowed = (mean + DEVIATIONS * deviation) * (1 + FEW / len(data))
+    return dict(zip(MEASURES, allowed.tolist(), strict=True))

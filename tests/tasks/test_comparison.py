@@ -45,6 +45,12 @@ def test_samples_of_the_true_law_get_no_warning(kernel, real, samples):
     assert gpdit.compare(draw(samples, 1, process), draw(real, 0, process)).warnings == {}
 
 
+def test_false_warnings_are_rare_with_few_real_sequences():
+    process = named_process("long", 24, 2)
+    reports = [gpdit.compare(draw(200, 100 + k, process), draw(20, k, process)) for k in range(40)]
+    assert sum(bool(report.warnings) for report in reports) <= 4
+
+
 @pytest.mark.parametrize(
     ("kind", "samples", "words"),
     [
