@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 
@@ -10,9 +10,8 @@ from gpdit.diffusion import Score
 from gpdit.evaluation import paired_samples, sample_factors, score_error
 from gpdit.experiments.problems import named_process
 from gpdit.files import Folder
-from gpdit.models.architectures import first_options
 from gpdit.process import GaussianProcess, lag_matrix
-from gpdit.training import FIRST_RECIPE, DiffusionModel, Recipe, train
+from gpdit.training import DiffusionModel, Recipe, train
 
 OPTIONS = ("width", "depth", "levels", "window", "key_width", "value_width")
 
@@ -20,8 +19,6 @@ OPTIONS = ("width", "depth", "levels", "window", "key_width", "value_width")
 @dataclass(frozen=True, kw_only=True)
 class NetworkTrial:
     """Everything that decides one run. An option that is None keeps the network's default.
-
-    It trains by `FIRST_RECIPE`, with no sink. A ``RecipeTrial`` takes today's defaults.
 
     Attributes:
         kernel: A name that `named_process` knows.
@@ -50,19 +47,20 @@ class NetworkTrial:
     frames: int = 8192
     snapshots: tuple[int, ...] = ()
     checkpoint: str | None = None
+    revisions: ClassVar[int] = 1
 
     @property
     def samples(self) -> int:
         return max(2, self.frames // self.length)
 
     def recipe(self) -> Recipe:
-        return Recipe(learning_rate=self.learning_rate, batch_size=self.batch_size, **FIRST_RECIPE)
+        return Recipe(learning_rate=self.learning_rate, batch_size=self.batch_size)
 
     def options(self) -> dict[str, Any]:
         options: dict[str, Any] = {k: v for k in OPTIONS if (v := getattr(self, k)) is not None}
         if self.value_width is not None:
             options["feed_forward_width"] = 2 * self.value_width
-        return first_options(self.architecture) | options
+        return options
 
     def run(self, device: str = "cpu", out: Folder | None = None) -> dict[str, float]:
         """The measurements, which docs/formats.md describes. The model is saved in `out`."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar
 
 from gpdit.evaluation import girsanov_integral, paired_samples
 from gpdit.experiments.network_trial import NetworkTrial
@@ -21,13 +21,14 @@ class RecipeTrial(NetworkTrial):
     steps: int | None = None
     weighting: str = "dt"
     sink: bool = True
+    revisions: ClassVar[int] = 0
 
     def recipe(self) -> Recipe:
         rate, size = self.learning_rate, self.batch_size
         return Recipe(learning_rate=rate, batch_size=size, weighting=self.weighting)
 
     def options(self) -> dict[str, Any]:
-        return {k: self.sink if k == "sink" else v for k, v in super().options().items()}
+        return super().options() | ({"sink": self.sink} if self.architecture == "dit" else {})
 
     def measure(self, model: DiffusionModel, gp: GaussianProcess) -> dict[str, float]:
         ours, exact = paired_samples(model, gp, self.samples, seed=self.seed)
