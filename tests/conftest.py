@@ -2,6 +2,7 @@ import os
 import shutil
 
 import matplotlib
+import matplotlib.pyplot as plt
 import pytest
 import torch
 
@@ -11,6 +12,12 @@ matplotlib.use("agg")
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
 
 
 @pytest.fixture(scope="session")

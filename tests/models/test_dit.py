@@ -24,13 +24,16 @@ def test_rotary_products_depend_on_the_offset_alone():
     assert products[0].std() > 0.1
 
 
-def test_attention_equals_a_loop_over_heads():
-    network, y = DiT(5, 3, width=8, heads=2, seed=0), normal(1, 5, 8)
+@pytest.mark.parametrize("sink", [False, True])
+def test_attention_equals_a_loop_over_heads(sink):
+    network, y = DiT(5, 3, width=8, heads=2, seed=0, sink=sink), normal(1, 5, 8)
     block, heads = network.blocks[0], []
     queries, keys = block.query_key(y[0]).chunk(2, dim=1)
-    for part in (slice(0, 4), slice(4, 8)):
+    for head, part in enumerate((slice(0, 4), slice(4, 8))):
         q, k = (rotate(v[:, part], network.rotation) for v in (queries, keys))
-        heads.append((q @ k.T / 2).softmax(dim=1) @ block.value(y[0])[:, part])
+        powers = (q @ k.T / 2).exp()
+        total = powers.sum(dim=1, keepdim=True) + (block.sink[head].exp() if sink else 0)
+        heads.append(powers / total @ block.value(y[0])[:, part])
     expected = block.output(torch.cat(heads, dim=1))
     torch.testing.assert_close(block.attend(y, network.rotation)[0], expected)
 
