@@ -32,7 +32,7 @@ def plot_comparison(report: Comparison, channel: int | str | None = None) -> lis
     left.plot(chance, places - 0.2, "|", color=EXACT, markersize=10, label="chance")
     left.set_yticks(places, list(report.errors))
     left.set(title="All channels", xlabel="worst error", ylim=(len(places) - 0.4, -0.6))
-    left.legend(loc="lower right")
+    left.legend(loc="lower right", frameon=True)
     looks: list[dict[str, Any]] = [
         {"label": "real", "color": EXACT},
         {"label": "held out", "color": BOUND, "linestyle": "--"},
