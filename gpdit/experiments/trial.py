@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor
 
@@ -21,9 +21,8 @@ from gpdit.evaluation import (
     toeplitz_score,
 )
 from gpdit.inputs import one_of
-from gpdit.models.architectures import first_options
 from gpdit.process import standard_process
-from gpdit.training import FIRST_RECIPE, Recipe, train
+from gpdit.training import Recipe, train
 
 YARDSTICKS: dict[str, Callable[[Tensor], Score]] = {
     "toeplitz": toeplitz_score,
@@ -37,8 +36,6 @@ LINEAR = ("unrolled", "toeplitz", "sample-covariance")
 @dataclass(frozen=True, kw_only=True)
 class Trial:
     """Everything that decides one run. The process is `standard_process` with these sizes.
-
-    A network trains by `FIRST_RECIPE`, with no sink.
 
     Attributes:
         estimator: ``"dit"``, ``"unrolled"``, ``"toeplitz"``, ``"sample-covariance"`` or
@@ -60,6 +57,7 @@ class Trial:
     batch_size: int | None = None
     options: dict[str, Any] = field(default_factory=dict)
     samples: int = 256
+    revisions: ClassVar[int] = 1
 
     def run(self, device: str = "cpu") -> dict[str, float]:
         """The measurements, by name. They are described in docs/formats.md."""
@@ -76,8 +74,8 @@ class Trial:
                 standardise=False,
                 seed=self.seed,
                 device=device,
-                recipe=Recipe(batch_size=self.batch_size, **FIRST_RECIPE),
-                options=first_options(self.estimator) | self.options,
+                recipe=Recipe(batch_size=self.batch_size),
+                options=self.options,
                 progress=False,
             )
             measured["chosen_step"] = float(model.history.chosen_step)

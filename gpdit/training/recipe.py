@@ -13,7 +13,7 @@ USUAL_RATE = 1e-2
 LEAST_HELD_OUT, MOST_HELD_OUT = 64, 1000
 MOST_FRAMES_A_BATCH = 2**21
 UNHURRIED_STEPS = 800
-# A stored run that lacks one of these settings was made with this value, as were most studies.
+# A stored run that lacks one of these settings was made with this value.
 FIRST_RECIPE: Mapping[str, Any] = MappingProxyType(
     {"weighting": "sigma", "haste": False, "held_out_frames": None, "frames_a_step": None}
 )

@@ -19,15 +19,11 @@ def test_a_recorded_run_can_be_repeated(estimator):
     assert Trial(**settings).run() == pytest.approx(run.measured, rel=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("experiment", "settings"),
-    [("sample-size", {"estimator": "dit", "nu": 1.0, "ell": 4.0}), ("recipe", {})],
-)
-def test_a_recorded_network_can_be_trained_again(experiment, settings):
-    runs = recorded(experiment).where(n=128, seed=0, **settings)
-    planned = {str(runner.settings_of(t, "cpu")): t for t in runner.EXPERIMENTS[experiment]("book")}
-    (run,) = runs
-    measured = planned[str(run.settings)].run()
+@pytest.mark.parametrize("estimator", ["dit", "unrolled"])
+def test_a_recorded_network_can_be_trained_again(estimator):
+    settings = {"estimator": estimator, "n": 128, "seed": 0, "nu": 1.0, "ell": 4.0}
+    (run,) = recorded("sample-size").where(**settings)
+    measured = Trial(**settings).run()
     # Processors round differently, and training makes a little of that.
     for name in ("score_error", "girsanov"):
         assert measured[name] == pytest.approx(run[name], rel=0.1)

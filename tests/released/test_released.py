@@ -133,5 +133,14 @@ def test_released_results_open_and_are_not_made_again(tmp_path, monkeypatch):
     folder = shutil.copytree(RELEASE / "results", tmp_path / "results")
     stored = Results.load(folder / "window-smoke.json")
     monkeypatch.setattr(NetworkTrial, "run", None)
+    monkeypatch.setattr(NetworkTrial, "revisions", 0)
     assert len(stored) == 2
     assert reproduce("window", "smoke", folder, "cpu").runs == stored.runs
+
+
+def test_runs_of_an_earlier_recipe_are_kept_and_not_taken_for_new_ones(tmp_path):
+    folder = shutil.copytree(RELEASE / "results", tmp_path / "results")
+    stored = {path: path.read_bytes() for path in (folder / "runs").glob("*.json")}
+    assert set(reproduce("window", "smoke", folder, "cpu").column("revision")) == {2}
+    assert len(stored) == 2
+    assert all(path.read_bytes() == content for path, content in stored.items())

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import ClassVar
 
 import torch
 
@@ -11,8 +12,7 @@ from gpdit.diffusion.schedule import measuring_times
 from gpdit.evaluation import SampleCovarianceScore, toeplitz_score
 from gpdit.experiments.sweeps import Changes, seeds
 from gpdit.files import Folder
-from gpdit.models.architectures import first_options
-from gpdit.training import FIRST_RECIPE, Recipe, train
+from gpdit.training import train
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +26,11 @@ class DepartureTrial:
     steps: int = 1600
     points: int = 64
     checkpoint: str | None = None
+    revisions: ClassVar[int] = 1
 
     def run(self, device: str = "cpu", out: Folder | None = None) -> dict[str, float]:
         data = departure(self.departure, self.length).sample(self.n, self.seed)
-        settings: Changes = {"recipe": Recipe(**FIRST_RECIPE), "options": first_options("dit")}
-        settings |= {"seed": self.seed, "device": device, "out": out, "progress": False}
+        settings: Changes = {"seed": self.seed, "device": device, "out": out, "progress": False}
         scores: dict[str, Score] = {
             "toeplitz": toeplitz_score(data),
             "sample-covariance": SampleCovarianceScore(data),

@@ -10,12 +10,10 @@ from gpdit.experiments.sweeps import Changes, base_settings, seeds
 from gpdit.process import GaussianProcess
 from gpdit.training import DiffusionModel, Recipe
 
-SIZES = {"book": (32, 128, 512, 2048, 8192), "paper": (1000, 3000, 10_000, 30_000, 100_000)}
-
 
 @dataclass(frozen=True, kw_only=True)
 class RecipeTrial(NetworkTrial):
-    """A `NetworkTrial` with the defaults of `gpdit.train`, but for its `weighting` and `sink`."""
+    """A `NetworkTrial` of the default length, which chooses its `weighting` and `sink`."""
 
     n: int = 8192
     steps: int | None = None
@@ -50,7 +48,5 @@ def trials(scale: str) -> list[RecipeTrial]:
         return [RecipeTrial(**change | base_settings(scale)) for change in changes[::3]]
     changes += [long | {"architecture": "unet", "levels": 5, "sink": False}]
     changes += [long | {"kernel": "echo"}]
-    changes += [{"n": n} for n in SIZES[scale]]
-    # The steps are left to grow with n.
     base: Changes = base_settings(scale) | {"steps": None}
     return [RecipeTrial(**base | change, seed=s) for s, change in product(seeds(scale), changes)]

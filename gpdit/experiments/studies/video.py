@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -11,17 +12,9 @@ from gpdit.evaluation.motion import clip_quality, shuffle_frames
 from gpdit.experiments.sweeps import seeds
 from gpdit.files import Folder
 from gpdit.models import Autoencoder
-from gpdit.models.architectures import first_options
 from gpdit.process import fit_process
 from gpdit.randomness import make_generator
-from gpdit.training import (
-    FIRST_RECIPE,
-    DiffusionModel,
-    Recipe,
-    save_autoencoder,
-    train,
-    train_autoencoder,
-)
+from gpdit.training import DiffusionModel, Recipe, save_autoencoder, train, train_autoencoder
 
 AUTOENCODER_CLIPS = 4096
 
@@ -53,6 +46,7 @@ class VideoTrial:
     unet_width: int | None = 23
     samples: int = 256
     checkpoint: str | None = None
+    revisions: ClassVar[int] = 1
 
     def run(self, device: str = "cpu", out: Folder | None = None) -> dict[str, float]:
         """The measurements, which docs/formats.md describes. The models are saved in `out`."""
@@ -77,8 +71,8 @@ class VideoTrial:
                 seed=self.seed,
                 device=device,
                 out=None if out is None else Path(out, name),
-                recipe=Recipe(batch_size=self.batch_size, **FIRST_RECIPE),
-                options=first_options(name) | options,
+                recipe=Recipe(batch_size=self.batch_size),
+                options=options,
                 progress=False,
             )
             for name, options in networks.items()
