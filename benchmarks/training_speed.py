@@ -39,7 +39,7 @@ def timed(
 
 def seconds_to_reach(data: Tensor, network: str, error: float, seed: int) -> float:
     """The whole time of the shortest run that gets there, among lengths a tenth apart."""
-    runs = (timed(data, network, round(70 * 1.1**rung), seed, SPRINTS) for rung in count())
+    runs = (timed(data, network, round(40 * 1.1**rung), seed, SPRINTS) for rung in count())
     return next(seconds for model, seconds in runs if gpdit.score_error(model, GP, n=64) <= error)
 
 

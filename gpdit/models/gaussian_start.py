@@ -10,7 +10,7 @@ from gpdit.inputs import warn
 
 MOST_ENTRIES = 2048
 SEQUENCES_AN_ENTRY = 4
-# A longer run lowers the held-out loss, but narrows the samples (docs/performance.md).
+# A longer run narrows the samples (docs/performance.md).
 USUAL_STEPS = 1200
 
 
