@@ -16,7 +16,9 @@ class GapDiT(DiT):
     def __init__(
         self, length: int, channels: int, features: int, width: int, depth: int, seed: int | None
     ) -> None:
-        super().__init__(length, channels, width=width, depth=depth, heads=2, seed=seed)
+        super().__init__(
+            length, channels, width=width, depth=depth, heads=2, learned_rotation=False, seed=seed
+        )
         self.embed = linear(channels + features, width, make_generator(seed, "context weights"))
 
     def forward(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> Tensor:

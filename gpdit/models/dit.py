@@ -17,10 +17,12 @@ from gpdit.models.layers import (
     MOST_BLOCKS,
     absolute_positions,
     check_weights,
+    frequencies,
     linear,
     modulation,
     time_layers,
     token_matrices,
+    turns,
     waves,
 )
 from gpdit.randomness import make_generator
@@ -105,6 +107,8 @@ class DiT(ContextNetwork):
             otherwise hold most of the error.
         sink: Whether each head has one more key, with a value of zero and a learned logit. The
             weights of the frames can then add up to less at the ends, as the rows of Γ do.
+        learned_rotation: Whether the rotary frequencies, which all heads share, are trained. They
+            can then move to a period of the data (Chapter 10).
         gaussian_start: Whether to add the v of the Gaussian with the sample covariance, so that
             the network learns only a correction (Chapter 13). It takes Nd up to 2,048, and
             wants 4Nd sequences. It would spoil an experiment on what a transformer learns.
@@ -113,8 +117,7 @@ class DiT(ContextNetwork):
     """
 
     positions: Tensor
-    rotation: Tensor
-    first_options = MappingProxyType({"sink": False})
+    first_options = MappingProxyType({"sink": False, "learned_rotation": False})
     most_hurry = 3.0
 
     def __init__(
@@ -132,6 +135,7 @@ class DiT(ContextNetwork):
         layer_norm: bool = False,
         ends: int = 0,
         sink: bool = True,
+        learned_rotation: bool = True,
         gaussian_start: bool = False,
         context_channels: int = 0,
         seed: int | None = None,
@@ -185,12 +189,27 @@ class DiT(ContextNetwork):
         self.options = {"depth": depth, **self.options, "ends": self.ends}
         self.options = {**self.options, "sink": bool(sink), "gaussian_start": bool(gaussian_start)}
         self.reach = length - 1 if window is None else min(length - 1, depth * (int(window) - 1))
-        frames, slowest = torch.arange(length, dtype=torch.float32), 1 / max(length, 2)
-        rotation = waves(frames, key_width // heads, 1.5, min(0.1, 3 * slowest))
+        self.options = {**self.options, "learned_rotation": bool(learned_rotation)}
+        spectrum = key_width // heads, 1.5, min(0.1, 3 * (1 / max(length, 2)))
         if context_channels:
             self.context = ContextEmbedding(context_channels, width, width, generator)
         self.register_buffer("positions", absolute_positions(length, width))
-        self.register_buffer("rotation", rotation)
+        self.log_frequencies = None
+        if learned_rotation:
+            self.log_frequencies = nn.Parameter(frequencies(*spectrum).log())
+        else:
+            frames = torch.arange(length, dtype=torch.float32)
+            self.register_buffer("rotation", waves(frames, *spectrum))
+
+    @property
+    def rotation(self) -> Tensor:
+        """``(N, key_width/H)``: the cosine and sine by which each frame turns each pair."""
+        if self.log_frequencies is None:
+            # A stored network with fixed frequencies holds this table, under this name.
+            return cast(Tensor, super().__getattr__("rotation"))
+        rates = self.log_frequencies.exp()
+        frames = torch.arange(len(self.positions), dtype=rates.dtype, device=rates.device)
+        return turns(frames[:, None] * rates)
 
     def hidden_matrices(self) -> list[Tensor]:
         """The weights that map tokens to tokens, which training updates with Muon."""
@@ -207,11 +226,11 @@ class DiT(ContextNetwork):
 
     def forward(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> Tensor:
         y, condition = self.encode(x, t, context)
-        y = self.hook_tokens(y)
+        y, rotation = self.hook_tokens(y), self.rotation
         for block in self.blocks:
             if self.hook_attention.active:
-                self.hook_attention(cast(Block, block).maps(y, condition, self.rotation))
-            y = self.hook_tokens(block(y, condition, self.rotation))
+                self.hook_attention(cast(Block, block).maps(y, condition, rotation))
+            y = self.hook_tokens(block(y, condition, rotation))
         shift, scale = self.final_modulation(condition).chunk(2, dim=-1)
         if self.ends:
             first, last = self.end_modulation(condition).view(len(y), 2, self.ends, -1).unbind(1)

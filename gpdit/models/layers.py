@@ -48,11 +48,20 @@ def token_matrices(blocks: nn.Module) -> list[Tensor]:
     return [layer.weight for layer in layers if not isinstance(layer, Modulation)]
 
 
+def frequencies(features: int, fastest: float, slowest: float) -> Tensor:
+    """The frequencies of `waves`."""
+    return fastest * (slowest / fastest) ** torch.linspace(0, 1, features // 2, dtype=torch.float32)
+
+
+def turns(angles: Tensor) -> Tensor:
+    """The cosine and the sine of each angle, side by side."""
+    return torch.stack([angles.cos(), angles.sin()], dim=-1).flatten(-2)
+
+
 def waves(position: Tensor, features: int, fastest: float, slowest: float) -> Tensor:
     """Pairs (cos ωp, sin ωp) of a position p, at geometrically spaced frequencies ω."""
     exponents = torch.linspace(0, 1, features // 2, dtype=torch.float32, device=position.device)
-    angles = position[..., None] * fastest * (slowest / fastest) ** exponents
-    return torch.stack([angles.cos(), angles.sin()], dim=-1).flatten(-2)
+    return turns(position[..., None] * fastest * (slowest / fastest) ** exponents)
 
 
 def absolute_positions(length: int, width: int) -> Tensor:

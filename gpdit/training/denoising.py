@@ -12,9 +12,10 @@ from gpdit.models import Network
 from gpdit.randomness import borrowed_global_state
 from gpdit.ranks import Ranks
 from gpdit.training.examples import Examples
-from gpdit.training.objective import Batch, denoising_losses, draw_batch
+from gpdit.training.objective import Batch, denoising_losses, draw_batch, importance
 from gpdit.training.optimiser import Optimiser
 from gpdit.training.recipe import Recipe
+from gpdit.training.stable_targets import References
 
 
 class DenoisingSteps:
@@ -45,6 +46,7 @@ class DenoisingSteps:
                 f"A batch of {self.batch_size} sequences cannot be shared among {ranks.count} "
                 "ranks. Pass a larger batch_size (--batch-size)."
             )
+        self.blocks = References.blocks(examples, recipe.references) if recipe.references else []
         self.network = copy.deepcopy(average).train()
         self.optimiser = Optimiser(
             self.network,
@@ -61,18 +63,29 @@ class DenoisingSteps:
         if recipe.compile:
             self.network.compile()
 
-    def draw(self) -> Batch:
-        """This rank's share of the next batch, in which z and −z stay together."""
-        n, size = len(self.examples.clean), (self.batch_size,)
-        chosen = torch.randint(n, size, generator=self.generator, device=self.device)
-        clean, context, known = self.examples.rows(chosen)
-        whole = draw_batch(clean, self.generator, context, known)
+    def draw(self, step: int = 0) -> Batch:
+        """This rank's share of the batch of `step`, in which z and −z stay together."""
+        block = self.blocks[step % len(self.blocks)] if self.blocks else None
+        examples, size = block.examples if block else self.examples, (self.batch_size,)
+        chosen = torch.randint(
+            len(examples.clean), size, generator=self.generator, device=self.device
+        )
+        clean, context, known = examples.rows(chosen)
+        whole = draw_batch(clean, self.generator, context, known, self.recipe.lateness)
+        pairs = [part.unflatten(0, (2, -1)) for part in whole]
+        if block:
+            # At the earlier times, x gives its own clean sequence away.
+            late = slice(self.batch_size // 2, None)
+            batch = Batch(*(part[:, late].flatten(0, 1) for part in pairs))
+            stable = block.stabilised(batch, chosen[late].repeat(2))
+            for part, new in zip(pairs, stable, strict=True):
+                part[:, late] = new.unflatten(0, (2, -1))
         share = slice(self.ranks.index, None, self.ranks.count)
-        return Batch(*(part.unflatten(0, (2, -1))[:, share].flatten(0, 1) for part in whole))
+        return Batch(*(part[:, share].flatten(0, 1) for part in pairs))
 
     def step(self, step: int) -> None:
         """Take step 1, …, `steps`."""
-        batch = self.draw()
+        batch = self.draw(step)
         # The ranks' gradients are averaged, and their shares may differ by a sequence.
         weight = len(batch.t) * self.ranks.count / (2 * self.batch_size)
         seed, purpose = self.generator.initial_seed(), f"step {step} of rank {self.ranks.index}"
@@ -82,6 +95,8 @@ class DenoisingSteps:
             _never_called(self.average) if step == 1 else nullcontext(),
         ):
             losses = denoising_losses(self._predict, batch, self.recipe.weighting)
+            if self.recipe.lateness:
+                losses = losses * importance(batch.t, self.recipe.lateness)
             self.optimiser.step(step, weight * losses.mean())
 
     def _predict(self, x: Tensor, t: Tensor, **context: Tensor) -> Tensor:

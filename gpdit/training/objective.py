@@ -1,12 +1,13 @@
 """The denoising loss, and the noise that it is measured on (Chapter 6)."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from gpdit.diffusion.schedule import denoising_loss, signal_and_noise, training_times
+from gpdit.diffusion.schedule import HORIZON, T0, denoising_loss, signal_and_noise, training_times
 
 Predictor = Callable[..., Tensor]
 
@@ -14,7 +15,7 @@ Predictor = Callable[..., Tensor]
 class Batch(NamedTuple):
     """Clean sequences, each with a diffusion time, a noise draw and a context of k ≥ 0 features.
 
-    `known` is 0 at the entries that are imputed, and 1 elsewhere. It may broadcast.
+    `known` is the weight of each entry's loss: 0 if it is imputed. It may broadcast.
     """
 
     clean: Tensor
@@ -29,16 +30,28 @@ def draw_batch(
     generator: torch.Generator,
     context: Tensor | None = None,
     known: Tensor | None = None,
+    lateness: float = 0.0,
 ) -> Batch:
-    """Noise each sequence twice, with the antithetic z and −z, at stratified times."""
+    """Noise each sequence twice, with the antithetic z and −z, at rising stratified times.
+
+    With `lateness`, large times are drawn more often, and `importance` gives their weights.
+    """
     size, device, dtype = len(clean), clean.device, clean.dtype
     jitter = torch.rand(size, generator=generator, device=device, dtype=dtype)
-    t = training_times((torch.arange(size, device=device) + jitter) / size)
+    even = (torch.arange(size, device=device) + jitter) / size
+    t = training_times(even + lateness * even * (1 - even))
     z = torch.randn(clean.shape, generator=generator, device=device, dtype=dtype)
     context = clean[..., :0] if context is None else context
     known = clean.new_ones(size, 1, 1) if known is None else known
     clean, context, known = (part.repeat(2, 1, 1) for part in (clean, context, known))
     return Batch(clean, t.repeat(2), torch.cat([z, -z]), context, known)
+
+
+def importance(t: Tensor, lateness: float) -> Tensor:
+    """The log-uniform density of `t` over the one that `draw_batch` has with this `lateness`."""
+    quantiles = (t / T0).log() / math.log(HORIZON / T0)
+    # The slope of q = u + b·u(1 − u), written in q.
+    return ((1 + lateness) ** 2 - 4 * lateness * quantiles).sqrt()
 
 
 def predict(network: Predictor, x: Tensor, t: Tensor, context: Tensor) -> Tensor:

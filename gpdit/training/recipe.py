@@ -21,6 +21,8 @@ FIRST_RECIPE: Mapping[str, Any] = MappingProxyType(
         "haste_at_any_rate": False,
         "held_out_frames": None,
         "frames_a_step": None,
+        "references": None,
+        "lateness": 0.0,
     }
 )
 
@@ -67,6 +69,8 @@ class Recipe:
     haste_at_any_rate: bool = True
     held_out_frames: int | None = 8192
     frames_a_step: int | None = 50
+    references: int | None = 8192
+    lateness: float = 0.5
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "learning_rate", positive("learning_rate", self.learning_rate))
@@ -80,7 +84,7 @@ class Recipe:
             "haste_at_any_rate",
         ):
             object.__setattr__(self, switch, bool(getattr(self, switch)))
-        for size in ("batch_size", "held_out_frames", "frames_a_step"):
+        for size in ("batch_size", "held_out_frames", "frames_a_step", "references"):
             if getattr(self, size) is not None:
                 object.__setattr__(self, size, count(size, getattr(self, size)))
         one_of("weighting", self.weighting, WEIGHTINGS)
