@@ -46,16 +46,15 @@ def stepper(size: Size, mode: str, device: torch.device) -> Callable[[], None]:
         return ReferenceRun(data, 0, 2 * size.batch).step
     network = DiT(size.length, size.channels, width=size.width, depth=size.depth, seed=0).to(device)
     recipe = Recipe(
-        batch_size=size.batch, mixed_precision=mode == "bf16", compile=mode == "compiled"
+        batch_size=size.batch,
+        mixed_precision=mode == "bf16",
+        compile=mode == "compiled",
+        capture=mode == "graph",
     )
     generator = make_generator(0, "steps", device)
     denoising = DenoisingSteps(
         network, Examples.of(data), steps=1000, recipe=recipe, generator=generator, ranks=Ranks()
     )
-    if mode == "graph":
-        # The forward and the backward pass are captured. The noise and the updates are not.
-        batch = denoising.draw()
-        torch.cuda.make_graphed_callables(denoising.network, (batch.z, batch.t))
     numbers = count(1)
     return lambda: denoising.step(next(numbers))
 

@@ -8,6 +8,7 @@ import torch
 
 from gpdit.diffusion import Score
 from gpdit.evaluation import paired_samples, sample_factors, score_error
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
 from gpdit.experiments.problems import named_process
 from gpdit.files import Folder
 from gpdit.process import GaussianProcess, lag_matrix
@@ -56,13 +57,13 @@ class NetworkTrial:
     def recipe(self) -> Recipe:
         # A study that sets a rate measures that very rate.
         rate, size = self.learning_rate, self.batch_size
-        return Recipe(learning_rate=rate, batch_size=size, haste_at_any_rate=False)
+        return recorded_recipe(learning_rate=rate, batch_size=size, haste_at_any_rate=False)
 
     def options(self) -> dict[str, Any]:
         options: dict[str, Any] = {k: v for k in OPTIONS if (v := getattr(self, k)) is not None}
         if self.value_width is not None:
             options["feed_forward_width"] = 2 * self.value_width
-        return options
+        return recorded_options(self.architecture, options)
 
     def run(self, device: str = "cpu", out: Folder | None = None) -> dict[str, float]:
         """The measurements, which docs/formats.md describes. The model is saved in `out`."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from gpdit.diffusion.schedule import measuring_times
 from gpdit.evaluation import score_error_curve
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
 from gpdit.experiments.stamp_problems import stamped_process
 from gpdit.files import Folder
 from gpdit.process import IrregularProcess
@@ -63,7 +64,7 @@ class StampTrial:
 
     def recipe(self, **changes: Any) -> Recipe:
         batch_size = max(2, self.frames // (2 * self.length))
-        return Recipe(batch_size=batch_size, checks=2, early_stopping=False, **changes)
+        return recorded_recipe(batch_size=batch_size, checks=2, early_stopping=False, **changes)
 
     def train(self, gp: IrregularProcess, device: str) -> DiffusionModel:
         return train(
@@ -74,8 +75,8 @@ class StampTrial:
             standardise=self.channels > 1 or self.steps is None,
             seed=self.seed,
             device=device,
-            recipe=self.recipe() if self.steps else None,
-            options=self.options | {"depth": self.depth},
+            recipe=self.recipe() if self.steps else recorded_recipe(),
+            options=recorded_options(self.architecture, self.options | {"depth": self.depth}),
             progress=False,
             context=gp.context,
         )

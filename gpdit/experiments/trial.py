@@ -20,9 +20,10 @@ from gpdit.evaluation import (
     score_error,
     toeplitz_score,
 )
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
 from gpdit.inputs import one_of
 from gpdit.process import standard_process
-from gpdit.training import Recipe, train
+from gpdit.training import train
 
 BASELINES: dict[str, Callable[[Tensor], Score]] = {
     "toeplitz": toeplitz_score,
@@ -76,8 +77,8 @@ class Trial:
                 standardise=False,
                 seed=self.seed,
                 device=device,
-                recipe=Recipe(batch_size=self.batch_size),
-                options=self.options,
+                recipe=recorded_recipe(batch_size=self.batch_size),
+                options=recorded_options(self.estimator, self.options),
                 progress=False,
             )
             measured["chosen_step"] = float(model.history.chosen_step)

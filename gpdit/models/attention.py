@@ -8,7 +8,8 @@ from torch.nn import functional
 
 # Smaller tiles waste fewer products on masked pairs, but run slower.
 SMALLEST_TILE = 32
-SPARE = 4
+# A GPU's fastest kernels take only heads whose size is a multiple of this.
+ALIGNMENT = 8
 
 
 def rotate(vectors: Tensor, rotation: Tensor) -> Tensor:
@@ -56,21 +57,19 @@ def _mix(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, sinks: Tensor | None
 ) -> Tensor:
     """PyTorch's fused attention, with `sinks` on the two leading axes."""
-    if sinks is None:
-        return functional.scaled_dot_product_attention(query, key, value, mask)
-    # The fused kernel gives a mask no gradient. So the logit rides on new coordinates, which are
-    # 1 in each query and 0 in each frame's key. Four of them keep the vectors aligned in memory.
-    size, scale = query.shape[-1], query.shape[-1] ** -0.5
-    last_key = functional.pad((sinks / scale).to(key.dtype)[..., None, None], (size, SPARE - 1))
-    keys = torch.cat([functional.pad(key, (0, SPARE)), last_key.expand(*key.shape[:2], 1, -1)], 2)
-    mixed = functional.scaled_dot_product_attention(
-        functional.pad(query, (0, SPARE), value=1.0),
-        keys,
-        functional.pad(value, (0, SPARE, 0, 1)),
-        None if mask is None else functional.pad(mask, (0, 1), value=True),
-        scale=scale,
-    )
-    return mixed[..., :-SPARE]
+    size, value_size = query.shape[-1], value.shape[-1]
+    scale, extra = size**-0.5, int(sinks is not None)
+    spare, spare_values = (extra + -(n + extra) % ALIGNMENT for n in (size, value_size))
+    query, key = functional.pad(query, (0, spare), value=1.0), functional.pad(key, (0, spare))
+    value = functional.pad(value, (0, spare_values, 0, extra))
+    if sinks is not None:
+        # The fused kernel gives a mask no gradient. So the logit rides on a spare coordinate,
+        # which is 1 in each query and 0 in each frame's key.
+        last = functional.pad((sinks / scale).to(key.dtype)[..., None, None], (size, spare - 1))
+        key = torch.cat([key, last.expand(*key.shape[:2], 1, -1)], dim=2)
+        mask = None if mask is None else functional.pad(mask, (0, 1), value=True)
+    mixed = functional.scaled_dot_product_attention(query, key, value, mask, scale=scale)
+    return mixed[..., :value_size]
 
 
 def attention_weights(

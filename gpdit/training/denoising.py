@@ -11,6 +11,7 @@ from gpdit.devices import has_bfloat16
 from gpdit.models import Network
 from gpdit.randomness import borrowed_global_state
 from gpdit.ranks import Ranks
+from gpdit.training.capture import CapturedPasses
 from gpdit.training.examples import Examples
 from gpdit.training.objective import Batch, denoising_losses, draw_batch, importance
 from gpdit.training.optimiser import Optimiser
@@ -62,6 +63,8 @@ class DenoisingSteps:
         self.mixed = recipe.mixed_precision and has_bfloat16(self.device)
         if recipe.compile:
             self.network.compile()
+        captured = recipe.capture and self.device.type == "cuda"
+        self.passes = CapturedPasses(self.network) if captured else self.network
 
     def draw(self, step: int = 0) -> Batch:
         """This rank's share of the batch of `step`, in which z and −z stay together."""
@@ -101,9 +104,10 @@ class DenoisingSteps:
 
     def _predict(self, x: Tensor, t: Tensor, **context: Tensor) -> Tensor:
         if not self.mixed:
-            return self.network(x, t, **context)
-        with torch.autocast(x.device.type, torch.bfloat16):
-            return self.network(x, t, **context).to(x.dtype)
+            return self.passes(x, t, **context)
+        # A graph would replay the cached copies of the first step's weights.
+        with torch.autocast(x.device.type, torch.bfloat16, cache_enabled=not self.recipe.capture):
+            return self.passes(x, t, **context).to(x.dtype)
 
     def state(self) -> dict[str, Tensor]:
         """All that later steps depend on, but for the running mean."""

@@ -106,7 +106,7 @@ class TrainingData:
     ) -> tuple[Examples, Examples]:
         """The standardised examples to train on, shuffled, and those to check on."""
         examples = self.examples.standardised(normalisation, like)
-        order = torch.randperm(len(examples.clean), generator=generator, device=like.device)
+        order = torch.randperm(len(examples.clean), generator=generator, device=generator.device)
         seen = examples.rows(order[self.set_aside :])
         if self.held_out:
             return seen, self.held_out.standardised(normalisation, like)

@@ -25,6 +25,7 @@ from gpdit.training.resuming import (
     as_begun,
     checkpoint_path,
     require_same_run,
+    split_device,
     stored_run,
 )
 from gpdit.training.starting import (
@@ -105,8 +106,9 @@ def train(
             notes on how a table was read and cut.
         columns: The names of the channels, which are saved with the model. Of a file or a
             DataFrame, they are the columns to take, and None takes the measurements.
-        resume: Continue the run in `out`, which must have had the same data and settings. A
-            finished run is returned as it is, and with nothing in `out` a new one starts.
+        resume: Continue the run in `out`, which must have had the same data and settings, on
+            any device. A finished run is returned as it is, and with nothing in `out` a new one
+            starts.
         distributed: Share each batch among the processes of ``torch.distributed``. All of them
             make the same call and get the same model, and only the first writes to `out`.
         context: What the network is told besides x and t, such as labels, masks or time stamps:
@@ -147,6 +149,7 @@ def train(
     if stored:
         kind = architecture if start is None else type(start.network)
         recipe, options = as_begun(stored, recipe, kind, options)
+        steps = stored.get("steps") if steps is None else steps
     given = TrainingData.checked(data, context, held_out, held_out_context, recipe, bool(gaps))
     used_seed = _choose_seed(seed, earlier, ranks)
     if start is None:
@@ -158,6 +161,7 @@ def train(
     model.bounds = Bounds.of(observed, bounds, model.columns)
     _write_settings(model, given, recipe, standardise, steps, snapshots, seed)
     model.history.settings["bounds"] = [model.bounds.low, model.bounds.high] if bounds else None
+    model.history.settings["split_device"] = device.type if split_device(stored) != "cpu" else "cpu"
     warn_of_odd_scales(model, given)
     ours = out if ranks.first else None
     with nullcontext() if ours is None else claimed(ours):
@@ -187,6 +191,11 @@ def _choose_seed(seed: int | None, earlier: Checkpoint | None, ranks: Ranks) -> 
 def _place(
     model: DiffusionModel, recipe: Recipe, device: torch.device, columns: Sequence[str] | None
 ) -> None:
+    if model.network.needs_full_precision and recipe.capture:
+        raise ValueError(
+            f"The {model.architecture!r} network waits for its device in each step, which a graph "
+            "cannot hold. Train it without capture."
+        )
     if model.network.needs_full_precision and (recipe.mixed_precision or not has_float64(device)):
         raise ValueError(
             f"The {model.architecture!r} network needs full precision, and float64. Train it on "

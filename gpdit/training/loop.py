@@ -72,7 +72,7 @@ class TrainingLoop:
         self.steps, self.snapshots = settings["steps"], set(settings["snapshots"])
         watched = min(self.steps, default_steps(data.training_frames), network.most_default_steps)
         self.interval = math.ceil(watched / recipe.checks)
-        generator = make_generator(seed, "training", like.device)
+        generator = make_generator(seed, "training", settings["split_device"])
         seen, unseen = data.split(model.normalisation, generator, like)
         # Preparing and weight decay would both undo what an earlier run has learned.
         if new:
@@ -81,6 +81,9 @@ class TrainingLoop:
                 network.prepare_context(seen.clean, seen.context)
         ranks.share(list(network.state_dict().values()))
         self.checks = HeldOutChecks(model, seen, unseen, generator, ranks, recipe.weighting)
+        taken = earlier.history["steps"][-1] if earlier else 0
+        if settings["split_device"] != like.device.type or (earlier and not earlier.is_on(like)):
+            generator = make_generator(seed, f"training after step {taken}", like.device)
         self.denoising = DenoisingSteps(
             network,
             seen,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -37,10 +37,11 @@ def draw_batch(
     With `lateness`, large times are drawn more often, and `importance` gives their weights.
     """
     size, device, dtype = len(clean), clean.device, clean.dtype
-    jitter = torch.rand(size, generator=generator, device=device, dtype=dtype)
+    source: dict[str, Any] = {"generator": generator, "device": generator.device, "dtype": dtype}
+    jitter = torch.rand(size, **source).to(device)
     even = (torch.arange(size, device=device) + jitter) / size
     t = training_times(even + lateness * even * (1 - even))
-    z = torch.randn(clean.shape, generator=generator, device=device, dtype=dtype)
+    z = torch.randn(clean.shape, **source).to(device)
     context = clean[..., :0] if context is None else context
     known = clean.new_ones(size, 1, 1) if known is None else known
     clean, context, known = (part.repeat(2, 1, 1) for part in (clean, context, known))

@@ -55,6 +55,13 @@ class Recipe:
             more. More would only make the checks slow. None sets no such limit.
         frames_a_step: A run of the default length takes at least one step for so many frames of
             data, so that it grows with n. None grows only as √n, up to 3,000 steps.
+        references: The target of a noisy sequence is its mean over up to so many training
+            sequences, each weighed by its likelihood. That takes noise out of the gradient and
+            leaves its mean (Chapter 10). None takes the one sequence that was noised.
+        lateness: From 0 to under 1: how much more often large diffusion times are drawn than by
+            the log-uniform law. They then count less, so that the expected loss stays the same.
+        capture: On CUDA, record the network's two passes as CUDA graphs and replay them, to save
+            launching hundreds of small kernels. Other devices ignore it. Its gain is unmeasured.
     """
 
     learning_rate: float = USUAL_RATE
@@ -71,6 +78,7 @@ class Recipe:
     frames_a_step: int | None = 50
     references: int | None = 8192
     lateness: float = 0.5
+    capture: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "learning_rate", positive("learning_rate", self.learning_rate))
@@ -80,6 +88,7 @@ class Recipe:
             "early_stopping",
             "mixed_precision",
             "compile",
+            "capture",
             "haste",
             "haste_at_any_rate",
         ):
@@ -87,6 +96,10 @@ class Recipe:
         for size in ("batch_size", "held_out_frames", "frames_a_step", "references"):
             if getattr(self, size) is not None:
                 object.__setattr__(self, size, count(size, getattr(self, size)))
+        lateness = positive("lateness", self.lateness, below=1) if self.lateness != 0 else 0.0
+        object.__setattr__(self, "lateness", lateness)
+        if self.capture and self.compile:
+            raise ValueError("capture and compile both replace the network's passes. Pass one.")
         one_of("weighting", self.weighting, WEIGHTINGS)
 
     def held_out_count(self, n: int, length: int = 1) -> int:

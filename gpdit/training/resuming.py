@@ -48,6 +48,14 @@ def as_begun(
     return replace(recipe, **settings), design | options
 
 
+def split_device(stored: dict[str, Any] | None) -> str:
+    """Where a run's held-out sequences are drawn: on the CPU, so that it can resume anywhere.
+
+    A stored run that does not say drew them on its own device.
+    """
+    return stored.get("split_device", stored.get("device", "cpu")) if stored else "cpu"
+
+
 def require_same_run(stored: dict[str, Any], model: DiffusionModel, folder: Folder) -> None:
     """Refuse to continue a run whose data or settings were not those of `model`."""
     # A setting that is newer than the stored run was at its first value, or else at its default.
@@ -55,11 +63,11 @@ def require_same_run(stored: dict[str, Any], model: DiffusionModel, folder: Fold
     unstored = (
         as_stored(default_options(kind)) | first_options(kind) | asdict(Recipe(**FIRST_RECIPE))
     )
-    stored = unstored | stored
+    stored = unstored | stored | {"split_device": split_device(stored)}
     changes = [
         CHECKSUMS.get(key) or f"{key}={stored.get(key)!r}, not {value!r}"
         for key, value in (dict.fromkeys(CHECKSUMS) | description(model)).items()
-        if stored.get(key) != value
+        if stored.get(key) != value and key != "device"
     ]
     if changes:
         raise ValueError(
@@ -116,6 +124,10 @@ class Checkpoint:
         }
         return cls(run, seed, asdict(checks.model.history), checks.best, tensors)
 
+    def is_on(self, like: Tensor) -> bool:
+        """Whether it was taken on the kind of device that holds `like`."""
+        return self.run["device"] == like.device.type
+
     def restore(self, checks: HeldOutChecks, denoising: DenoisingSteps) -> None:
         parts: dict[str, dict[str, Tensor]] = {}
         for key, tensor in self.tensors.items():
@@ -123,7 +135,12 @@ class Checkpoint:
             parts.setdefault(part, {})[name] = tensor
         model = checks.model
         model.load_state_dict(parts.pop("average"))
+        device = {"device": model.history.settings["device"]}
         model.history = History(**self.history)
+        model.history.settings = model.history.settings | device
+        if not self.is_on(model.first_weight):
+            # One kind of generator cannot take up the state of another.
+            parts["optimiser"]["random"] = denoising.generator.get_state()
         checks.best, checks.best_weights = self.best, parts.pop("best")
         checks.lowest = parts.pop("checks")["lowest"]
         denoising.load_state(parts.pop("optimiser"))

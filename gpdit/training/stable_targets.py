@@ -5,7 +5,6 @@ This is the stable target field of Xu, Tong and Jaakkola (ICLR 2023), a Rao–Bl
 
 import math
 
-import torch
 from torch import Tensor
 
 from gpdit.diffusion.schedule import signal_and_noise

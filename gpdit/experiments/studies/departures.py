@@ -10,6 +10,7 @@ from gpdit.data.departures import DEPARTURES, departure
 from gpdit.diffusion import Score, add_noise
 from gpdit.diffusion.schedule import measuring_times
 from gpdit.evaluation import SampleCovarianceScore, toeplitz_score
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
 from gpdit.experiments.sweeps import Changes, seeds
 from gpdit.files import Folder
 from gpdit.training import train
@@ -31,6 +32,7 @@ class DepartureTrial:
     def run(self, device: str = "cpu", out: Folder | None = None) -> dict[str, float]:
         data = departure(self.departure, self.length).sample(self.n, self.seed)
         settings: Changes = {"seed": self.seed, "device": device, "out": out, "progress": False}
+        settings |= {"recipe": recorded_recipe(), "options": recorded_options("dit")}
         scores: dict[str, Score] = {
             "toeplitz": toeplitz_score(data),
             "sample-covariance": SampleCovarianceScore(data),

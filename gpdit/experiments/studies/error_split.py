@@ -8,6 +8,7 @@ import torch
 from gpdit.diffusion import add_noise
 from gpdit.diffusion.schedule import score_from_v, training_times
 from gpdit.evaluation import girsanov_integral
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
 from gpdit.experiments.sweeps import seeds
 from gpdit.inputs import one_of
 from gpdit.models import DiT
@@ -48,6 +49,8 @@ class SplitTrial:
                 standardise=False,
                 seed=self.seed,
                 device=device,
+                recipe=recorded_recipe(),
+                options=recorded_options("dit"),
                 progress=False,
             )
             integral = girsanov_integral(model, gp)
@@ -66,7 +69,8 @@ def _score(network: DiT, x: torch.Tensor, t: float | torch.Tensor) -> torch.Tens
 
 def _distilled(gp: GaussianProcess, steps: int, seed: int, device: str) -> DiT:
     """Minimise the Girsanov integral directly. Its gradient has none of the noise of denoising."""
-    network, generator = DiT(*gp.shape, seed=seed).to(device), make_generator(seed, "taught")
+    network = DiT(*gp.shape, seed=seed, **recorded_options("dit")).to(device)
+    generator = make_generator(seed, "taught")
     hidden = network.hidden_matrices()
     others = [weight for weight in network.parameters() if all(weight is not h for h in hidden)]
     muon, adam = Muon(hidden), torch.optim.Adam(others, betas=(0.9, 0.99))

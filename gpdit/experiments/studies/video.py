@@ -9,12 +9,13 @@ from torch import Tensor
 
 from gpdit.data.ball import ball_clips, ball_paths, render
 from gpdit.evaluation.motion import clip_quality, shuffle_frames
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
 from gpdit.experiments.sweeps import seeds
 from gpdit.files import Folder
 from gpdit.models import Autoencoder
 from gpdit.process import fit_process
 from gpdit.randomness import make_generator
-from gpdit.training import DiffusionModel, Recipe, save_autoencoder, train, train_autoencoder
+from gpdit.training import DiffusionModel, save_autoencoder, train, train_autoencoder
 
 AUTOENCODER_CLIPS = 4096
 
@@ -71,8 +72,8 @@ class VideoTrial:
                 seed=self.seed,
                 device=device,
                 out=None if out is None else Path(out, name),
-                recipe=Recipe(batch_size=self.batch_size),
-                options=options,
+                recipe=recorded_recipe(batch_size=self.batch_size),
+                options=recorded_options(name, options),
                 progress=False,
             )
             for name, options in networks.items()

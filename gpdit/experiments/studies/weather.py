@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from gpdit.data import weather_path
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
 from gpdit.experiments.sweeps import seeds
 from gpdit.files import Folder
 from gpdit.process import Posterior, fit_process
@@ -71,7 +72,17 @@ class WeatherTrial:
         earlier, later = weather_table().split(FIRST_TEST_DATE)
         seen, unseen = earlier.training_windows(self.length)
         model = train(
-            seen, "dit", self.steps, True, self.seed, device, out, held_out=unseen, progress=False
+            seen,
+            "dit",
+            self.steps,
+            True,
+            self.seed,
+            device,
+            out,
+            held_out=unseen,
+            recipe=recorded_recipe(),
+            options=recorded_options("dit"),
+            progress=False,
         )
         gp, covariance = fit_process(seen), seen.flatten(1).T.cov()
         truth = later.windows(self.length)[: self.windows]

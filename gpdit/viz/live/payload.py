@@ -61,7 +61,8 @@ def trained_data(model: DiffusionModel, gp: GaussianProcess) -> dict[str, Any]:
     if gp.shape != model.shape:
         raise ValueError(f"gp has the shape {gp.shape}, and model {model.shape}. Make them equal.")
     seen = gp.standardised(units_of(model, gp.channels))
-    weights = {name: weight.float() for name, weight in network.state_dict().items()}
+    tables = network.state_dict() | {"rotation": network.rotation}
+    weights = {name: weight.float() for name, weight in tables.items()}
     sizes = {name: network.options[name] for name in ("depth", "heads")}
     process = process_data(seen, centred=False) | {"mean": seen.mean}
     return {"network": {"weights": weights, **sizes}, **process}
