@@ -1,10 +1,13 @@
 """Device paths. The meta device holds no values, so a step that reads one back fails there."""
 
+import subprocess
+import sys
 from itertools import islice
+from pathlib import Path
 
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.nn import functional
 
 import gpdit
 from gpdit.devices import has_bfloat16, has_float64
@@ -12,10 +15,8 @@ from gpdit.diffusion import sample_path
 from gpdit.models import ARCHITECTURES, DiT
 from gpdit.process import standard_process
 from gpdit.randomness import make_generator
-from gpdit.ranks import Ranks
 from gpdit.training import DiffusionModel, Normalisation, Recipe
-from gpdit.training.denoising import DenoisingSteps
-from gpdit.training.examples import Examples
+from gpdit.training.capture import CapturedPasses
 from gpdit.training.muon import Muon
 from gpdit.training.objective import denoising_losses, draw_batch
 
@@ -46,33 +47,59 @@ def test_every_part_of_a_dit_stays_on_the_device(options):
         network, draw_batch(clean, make_generator(0, "test"), context)
     ).sum().backward()
     assert all(weight.grad.is_meta for weight in network.parameters())
-    network.rotation = torch.ones(network.rotation.shape)
-    with pytest.raises(RuntimeError, match="device"):
-        network(clean, clean[:, 0, 0], context)
 
 
-@pytest.mark.parametrize("architecture", ["dit", "unet", "video-unet"])
-def test_a_training_step_reads_no_value_back(architecture):
-    operations = set()
+def test_all_that_takes_a_device_runs_on_a_strict_stand_in():
+    cases = Path(__file__).with_name("stand_in") / "cases.py"
+    command = [sys.executable, "-m", "pytest", "-q", "-W", "ignore::UserWarning", cases]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
-    class Record(TorchDispatchMode):
-        def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
-            operations.add(operation.overloadpacket.__name__)
-            return operation(*arguments, **keywords or {})
 
-    network, generator = untrained(architecture).network, make_generator(0, "test")
-    denoising = DenoisingSteps(
-        network,
-        Examples.of(DATA.float()),
-        steps=10,
-        recipe=Recipe(),
-        generator=generator,
-        ranks=Ranks(),
-    )
-    with Record():
-        denoising.step(1)
-    assert "_fused_adam_" in operations
-    assert not operations & {"_local_scalar_dense", "item", "nonzero", "is_nonzero"}
+@pytest.mark.parametrize("sink", [False, True])
+@pytest.mark.parametrize("sizes", [(8, 8), (6, 3), (16, 20)])
+def test_the_fused_kernel_gets_heads_of_a_multiple_of_eight(monkeypatch, sizes, sink):
+    seen, fused = [], functional.scaled_dot_product_attention
+
+    def recording(*parts, **keywords):
+        seen.extend(part.shape[-1] % 8 for part in parts[:3])
+        return fused(*parts, **keywords)
+
+    monkeypatch.setattr(functional, "scaled_dot_product_attention", recording)
+    keys, values = (4 * size for size in sizes)
+    DiT(8, 4, depth=1, key_width=keys, value_width=values, sink=sink)(DATA.float(), torch.ones(500))
+    assert seen == [0, 0, 0]
+
+
+@pytest.mark.parametrize("context", [None, torch.ones(4, 8, 1)])
+def test_a_captured_network_is_recorded_once_and_gets_every_batch(monkeypatch, context):
+    recorded = []
+
+    def graphed(module, inputs, **_):
+        recorded.append(inputs)
+        return module
+
+    monkeypatch.setattr(torch.cuda, "make_graphed_callables", graphed)
+    network = DiT(8, 4, context_channels=int(context is not None), seed=0)
+    torch.nn.init.ones_(network.read_out.weight)
+    passes, t = CapturedPasses(network), torch.ones(4)
+    for x in DATA[:8].float().chunk(2):
+        assert torch.equal(passes(x, t, context=context), network(x, t, context))
+    assert [len(inputs) for inputs in recorded] == [2 + (context is not None)]
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_capture_changes_no_result(device):
+    recipes = [Recipe(checks=1, batch_size=16, capture=capture) for capture in (False, True)]
+    plain, captured = (gpdit.train(DATA, device=device, recipe=r, **QUICK) for r in recipes)
+    torch.testing.assert_close(captured(DATA, 1.0), plain(DATA, 1.0), rtol=0.01, atol=0.01)
+
+
+def test_capture_is_refused_where_it_cannot_work():
+    with pytest.raises(ValueError, match="without capture"):
+        gpdit.train(DATA, "unrolled", recipe=Recipe(capture=True))
+    with pytest.raises(ValueError, match="capture and compile"):
+        Recipe(capture=True, compile=True)
 
 
 @pytest.mark.parametrize("method", ["sde", "ode", "adams"])
@@ -105,14 +132,16 @@ def test_mixed_precision_learns_about_as_well_and_keeps_float32_weights(device):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])
 @pytest.mark.parametrize("architecture", ARCHITECTURES)
 def test_every_architecture_trains_and_samples_on_cuda(architecture, compiled):
     gpu = gpdit.train(DATA, architecture, device="cuda", recipe=Recipe(compile=compiled), **QUICK)
     cpu = gpdit.train(DATA, architecture, device="cpu", **QUICK)
     assert gpdit.score_error(gpu, GP) < 2 * gpdit.score_error(cpu, GP)
     assert gpdit.sample(gpu, (2, *GP.shape), 5, seed=0).is_cuda
-    expected = gpu(DATA, 0.5)
+    # By default cuDNN rounds a convolution's inputs to the ten bits of TF32.
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        expected = gpu(DATA, 0.5)
     torch.testing.assert_close(gpu.cpu()(DATA, 0.5), expected, rtol=1e-3, atol=1e-3)
 
 

@@ -71,6 +71,12 @@ class Level(nn.Module):
         return self.after(skip + self.up_modulation(condition) * fine, condition)
 
 
+def matching_width(dit_width: int, levels: int) -> int:
+    """The width at which a UNet has about as many weights as a DiT of two blocks."""
+    # The DiT has about 32·width² weights, and the UNet (24·levels − 12)·width².
+    return round(dit_width * (32 / (24 * levels - 12)) ** 0.5)
+
+
 class UNet(ContextNetwork):
     """Convolutions at several resolutions, joined by skip connections (Chapter 10).
 
@@ -104,8 +110,7 @@ class UNet(ContextNetwork):
         length, channels = count("length", length), count("channels", channels)
         levels = count("levels", levels, least=2, most=MOST_LEVELS)
         if width is None:
-            # The DiT has about 32·width² weights, and this network (24·levels − 12)·width².
-            width = round(max(32, 4 * channels) * (32 / (24 * levels - 12)) ** 0.5)
+            width = matching_width(max(32, 4 * channels), levels)
         width = count("width", width)
         rows = (24 * levels - 12) * width + length + 2 * channels + self.context_channels
         check_weights(rows * width, width=width, levels=levels, length=length, channels=channels)

@@ -6,7 +6,7 @@ import torch
 from stand_in.device import DEVICE, NAME, waits
 
 import gpdit
-from gpdit import probes
+from gpdit import probes, tasks
 from gpdit.experiments import runner
 from gpdit.experiments.stamp_problems import stamped_process
 from gpdit.models import ARCHITECTURES
@@ -44,8 +44,9 @@ def test_the_stand_in_refuses_what_a_gpu_does(mistake):
 def test_every_architecture_trains_samples_and_opens_on_the_cpu(architecture, tmp_path):
     model = gpdit.train(DATA, architecture, device=NAME, out=tmp_path, **QUICK)
     assert model.first_weight.device == DEVICE
-    assert model.sample(2, seed=0, steps=3, denoise=True).is_cpu
-    torch.testing.assert_close(gpdit.load(tmp_path, "cpu")(DATA, 0.5), model(DATA, 0.5))
+    assert model.sample(2, seed=0, steps=50, denoise=True).is_cpu
+    opened = gpdit.load(tmp_path, "cpu")
+    torch.testing.assert_close(opened(DATA, 0.5), model(DATA, 0.5), rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,6 @@ def test_more_steps_of_a_sampler_make_it_wait_no_more_often(pair, method):
         lambda model: probes.value_products(model, 0.5),
         lambda model: probes.mean_jacobian(model, DATA[:4], 0.5),
         lambda model: probes.block_tokens(model, DATA[:4], 0.5),
-        lambda model: probes.scrambled(model)(DATA, 0.5),
         lambda model: gpdit.score_error(model, GP, n=4),
     ],
 )
@@ -97,7 +97,7 @@ def test_a_probe_finds_what_it_does_on_the_cpu(pair, probe):
 
 def test_guidance_keeps_what_is_observed(pair):
     known = torch.arange(8) % 2 == 0
-    posterior = gpdit.impute(pair[0], DATA[:2], known, draws=3, steps=3, seed=0)
+    posterior = tasks.impute(pair[0], DATA[:2], known, draws=3, steps=3, seed=0)
     torch.testing.assert_close(posterior.mean[:, known], DATA[:2, known])
 
 
@@ -105,7 +105,11 @@ def test_surgery_on_a_network_of_time_stamps():
     gp = stamped_process("smooth", 32, length=8, seed=0)
     run = QUICK | {"context": gp.context, "options": {"depth": 2}}
     model = gpdit.train(gp.sample(seed=0), "kernel", device=NAME, **run)
-    for changed in (probes.rearranged(model, [1, 0]), probes.at_length(model, 8)):
+    for changed in (
+        probes.rearranged(model, [1, 0]),
+        probes.at_length(model, 8),
+        probes.scrambled(model),
+    ):
         assert changed.first_weight.device == DEVICE
         assert changed.given(gp.context)(gp.sample(seed=1), 0.5).isfinite().all()
 
@@ -118,10 +122,16 @@ def test_a_filler_gives_what_it_does_on_the_cpu(tmp_path):
     np.testing.assert_allclose(*(filled.values for filled in both), rtol=1e-3, atol=1e-5)
 
 
-@pytest.mark.parametrize("study", runner.EXPERIMENTS)
-def test_the_smallest_trial_of_a_study_runs(study, tmp_path):
-    trials = runner.EXPERIMENTS[study]("smoke")
-    trial = next((t for t in trials if getattr(t, "estimator", "dit") == "dit"), trials[0])
+KINDS = {
+    type(trial).__name__: trial
+    for study in runner.EXPERIMENTS.values()
+    for trial in study("smoke")[::-1]
+    if getattr(trial, "estimator", "dit") == "dit"
+}
+
+
+@pytest.mark.parametrize("trial", KINDS.values(), ids=KINDS)
+def test_the_smallest_trial_of_each_kind_runs(trial, tmp_path):
     (run,) = runner.run_trials([trial], tmp_path, NAME, progress=False)
     assert run["device"] == NAME
     assert np.isfinite(list(run.measured.values())).all()

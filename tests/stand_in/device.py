@@ -10,6 +10,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 NAME = "standin"
 _setup_privateuseone_for_python_backend(NAME)
+getattr(torch, NAME).get_amp_supported_dtype = lambda: [torch.bfloat16]
 DEVICE, CPU = torch.device(NAME, 0), torch.device("cpu")
 aten = torch.ops.aten
 COPIES = {aten._to_copy, aten.copy_}
@@ -93,6 +94,8 @@ def _run(operation, *arguments, **keywords):
     masked = kind is aten.index and any(getattr(i, "dtype", 0) == torch.bool for i in arguments[1])
     if kind in WAITING or masked or target == CPU:
         waits.append(kind.__name__)
+    if kind is aten._conj:  # A wrapper cannot carry the flag of a lazy conjugate.
+        return OnDevice(arguments[0].values.conj_physical())
     inner, inner_keywords = tree_map(_on_the_host, (arguments, keywords))
     result = operation(*inner, **inner_keywords)
     if target == CPU:
@@ -132,6 +135,9 @@ def _copy(source, target, non_blocking=False):
 
 
 _library = torch.library.Library("aten", "IMPL")
-for _operation in (aten.empty.memory_format, aten.empty_strided.default):
+# Most factories fill an empty tensor. The others resize one, which a wrapper cannot follow.
+_resizing = [aten.arange.default, aten.arange.start, aten.arange.start_step, aten.linspace.default]
+_resizing += [aten.eye.default, aten.eye.m]
+for _operation in (aten.empty.memory_format, aten.empty_strided.default, *_resizing):
     _library.impl(_operation, _factory(_operation), "PrivateUse1")
 _library.impl("_copy_from", _copy, "PrivateUse1")

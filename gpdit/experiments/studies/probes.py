@@ -8,7 +8,7 @@ from torch import Tensor
 
 from gpdit.experiments.network_trial import NetworkTrial
 from gpdit.experiments.problems import named_process
-from gpdit.experiments.sweeps import Changes, base_settings, seeds
+from gpdit.experiments.sweeps import Changes, base_settings, larger_network, seeds
 from gpdit.probes import (
     attention_controls,
     attention_maps,
@@ -82,7 +82,7 @@ def _distance(matrix: Tensor, truth: Tensor) -> float:
 def trials(scale: str) -> list[NetworkTrial]:
     steps = STEPS[scale]
     course = tuple(sorted({0} | {steps >> halvings for halvings in range(7)}))
-    shared: Changes = base_settings(scale) | {"steps": steps}
+    shared: Changes = base_settings(scale) | larger_network(scale, {}) | {"steps": steps}
     return [
         ProbeTrial(
             **shared,

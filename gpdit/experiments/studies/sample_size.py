@@ -22,7 +22,7 @@ def effort(estimator: str, scale: str) -> dict[str, Any]:
         return {"steps": 30, "batch_size": 16, "samples": 32, "options": options}
     if scale == "paper":
         networks = {"dit": {"width": 64, "depth": 4}, "unrolled": {"depth": 128}}
-        return {"batch_size": 64, "samples": 1024, "options": networks.get(estimator, {})}
+        return {"batch_size": 256, "samples": 1024, "options": networks.get(estimator, {})}
     return {}
 
 
