@@ -87,7 +87,8 @@ def train(options: Namespace) -> None:
         f"{history.chosen_loss:.4f}, and was {history.held_out_loss[0]:.4f} untrained."
     )
     if first and history.settings["sequences"] >= LEAST_SEQUENCES and windowed.length > 1:
-        print(f"\n{_comparison(model, windowed, None, options.seed).summary()}")
+        report = _comparison(model, windowed, None, options.seed, classifier=False)
+        print(f"\n{report.summary()}")
 
 
 def compare(options: Namespace) -> None:
@@ -223,7 +224,11 @@ def _sample_count(n: int, model: DiffusionModel, least: int = 1) -> int:
 
 
 def _comparison(
-    model: DiffusionModel, windowed: WindowedTable, n: int | None, seed: int | None
+    model: DiffusionModel,
+    windowed: WindowedTable,
+    n: int | None,
+    seed: int | None,
+    classifier: bool = True,
 ) -> Comparison:
     """What ``gpdit sample`` would write, against the windows that ``gpdit train`` takes."""
     seen, held_out = windowed.split()
@@ -235,7 +240,7 @@ def _comparison(
         # The report's range says the same of every channel.
         warnings.filterwarnings("ignore", ".* are negative, and no training value was")
         samples = model.sample(n, seed, denoise=True)
-    return gpdit.compare(samples, seen, held_out, windowed.table.names)
+    return gpdit.compare(samples, seen, held_out, windowed.table.names, classifier=classifier)
 
 
 def _refuse_to_replace(options: Namespace) -> None:

@@ -8,6 +8,7 @@ from gpdit.evaluation.budget import (
     error_budget,
     mixing_error,
 )
+from gpdit.evaluation.discriminator import discriminative_score
 from gpdit.evaluation.gaussians import Gaussian, kl_divergence, total_variation_bounds, wasserstein
 from gpdit.evaluation.girsanov import Estimate, girsanov_integral
 from gpdit.evaluation.laws import sampler_law
@@ -33,6 +34,7 @@ __all__ = [
     "Term",
     "covariance_error",
     "discretisation_bound",
+    "discriminative_score",
     "early_stopping_error",
     "error_budget",
     "girsanov_integral",

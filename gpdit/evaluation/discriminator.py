@@ -11,6 +11,7 @@ from gpdit.inputs import Array, as_sequences, count, one_of
 from gpdit.randomness import borrowed_global_state
 
 BATCH, TESTED_SHARE, LEAST_SEQUENCES = 128, 0.2, 2
+STRETCHES = 4
 
 
 class Classifier(NamedTuple):
@@ -33,8 +34,11 @@ def tested_count(n: int) -> int:
     return math.ceil(TESTED_SHARE * n)
 
 
-@torch.inference_mode(False)
-@torch.enable_grad()
+def standard_error(samples: int, real: int) -> float:
+    """That of an accuracy on two sets of these sizes, at most, if the sequences are independent."""
+    return math.sqrt(1 / tested_count(samples) + 1 / tested_count(real)) / 4
+
+
 def discriminative_score(
     samples: Array, real: Array, classifier: str = "strong", seed: int | None = 0
 ) -> float:
@@ -55,22 +59,36 @@ def discriminative_score(
     samples = as_sequences("samples", samples, (real.shape[1], real.shape[2])).detach().cpu()
     count("len(real)", len(real), least=LEAST_SEQUENCES)
     count("len(samples)", len(samples), least=LEAST_SEQUENCES)
+    return abs(excess_accuracy(samples, real, design, seed))
+
+
+@torch.inference_mode(False)
+@torch.enable_grad()
+def excess_accuracy(
+    samples: Tensor, real: Tensor, design: Classifier, seed: int | None, in_order: bool = False
+) -> float:
+    """The accuracy less ½. If `real` is `in_order`, a few stretches of it are tested.
+
+    Windows that overlap would otherwise let the classifier know a tested one by its neighbours.
+    """
     frames = real.flatten(0, 1)
     scale, shift = torch.std_mean(frames, dim=0)
     if not design.standardised:
         shift, scale = frames.amin(dim=0), frames.amax(dim=0) - frames.amin(dim=0)
     with borrowed_global_state(seed, "discriminator"):
+        orders = [torch.randperm(len(data)) for data in (samples, real)]
+        if in_order:
+            orders[1] = (torch.arange(len(real)) * STRETCHES % len(real)).argsort(stable=True)
         seen, tested = [], []
-        for data in (samples, real):
+        for data, order in zip((samples, real), orders, strict=True):
             # The clamp keeps an exploded sample finite in float32.
-            scaled = ((data - shift) / scale.where(scale > 0, 1)).clamp(-1e6, 1e6).float()
-            shuffled = scaled[torch.randperm(len(data))]
-            tested.append(shuffled[: tested_count(len(data))])
-            seen.append(shuffled[tested_count(len(data)) :])
+            scaled = ((data[order] - shift) / scale.where(scale > 0, 1)).clamp(-1e6, 1e6).float()
+            tested.append(scaled[: tested_count(len(data))])
+            seen.append(scaled[tested_count(len(data)) :])
         network = _trained(seen, design)
     with torch.no_grad():
         fake, true = ((network(data) > 0).double().mean().item() for data in tested)
-    return abs(true - fake) / 2
+    return (true - fake) / 2
 
 
 class _Discriminator(nn.Module):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from gpdit.evaluation import discriminator
 from gpdit.inputs import Array, as_sequences, channel_names, count
 from gpdit.randomness import make_generator
 from gpdit.tasks import statistics
@@ -20,6 +21,8 @@ LEAST_SEQUENCES, MOST_CHANNELS = 4, 1024
 SPLITS, DEVIATIONS, FEW = 16, 4, 8
 # Chance and copies are judged on about this many values, which keeps a report to seconds.
 MOST_VALUES, LEAST_KEPT = 2**20, 64
+# The classifier reads no more of a sequence, for the same reason.
+CLASSIFIED_FRAMES = 48
 # An error is warned of when it is past both this and chance.
 LARGE = {
     "spread": 0.1,
@@ -29,6 +32,7 @@ LARGE = {
     "cycles": 0.1,
     "range": 0.01,
     "copies": 0.05,
+    "classifier": 0.1,
 }
 MEANINGS = {
     "spread": "share of the real one",
@@ -38,6 +42,7 @@ MEANINGS = {
     "cycles": "share of the variance",
     "range": "share of values outside",
     "copies": "share of sequences",
+    "classifier": "its accuracy less ½",
 }
 MEASURES: dict[str, Measure] = {
     "spread": statistics.spread,
@@ -65,7 +70,7 @@ class Comparison:
         counts: The numbers of samples, of real sequences and of held-out ones.
         samples: The `Statistics` of the samples, and so are `real` and `held_out`.
         errors: An `Error` for each of "spread", "quantiles", "autocorrelation", "correlation",
-            "cycles", "range" and "copies".
+            "cycles", "range", "copies" and "classifier".
         warnings: A sentence for each of those that is both large and beyond chance.
     """
 
@@ -124,6 +129,8 @@ def compare(
     real: Array,
     held_out: Array | None = None,
     names: Sequence[str] | None = None,
+    *,
+    classifier: bool = True,
 ) -> Comparison:
     """Set generated sequences against real ones, and say in plain words where they differ.
 
@@ -135,6 +142,8 @@ def compare(
         held_out: Real sequences that share no frame with `real`, whose errors stand beside those
             of the samples. None sets the last fifth of `real` against the rest.
         names: The names of the channels, for the report.
+        classifier: Whether to train a small GRU to tell the samples from `real`. It can find what
+            no moment shows, and takes about ten seconds.
     """
     real = _checked("real", real, None, LEAST_SEQUENCES)
     shape = real.shape[1], real.shape[2]
@@ -162,7 +171,11 @@ def compare(
     found = findings(samples, ours, real, theirs)
     usual = findings(held_out, later, rest, earlier)
     chance = _chance(samples, real, len(held_out), names)
-    errors = {kind: Error(found[kind][0], usual[kind][0], chance[kind]) for kind in LARGE}
+    if classifier:
+        found["classifier"], usual["classifier"] = _told(samples, real), _told(held_out, rest)
+        error = discriminator.standard_error(len(_thinned(samples)), len(_thinned(real)))
+        chance["classifier"] = min(DEVIATIONS * error, 0.5)
+    errors = {kind: Error(found[kind][0], usual[kind][0], chance[kind]) for kind in found}
     warnings = {k: found[k][1] for k, e in errors.items() if e.samples > max(LARGE[k], e.chance)}
     counts = len(samples), len(real), len(held_out)
     return Comparison(names, counts, ours, theirs, later, errors, warnings)
@@ -176,6 +189,17 @@ def _checked(name: str, data: Array, shape: tuple[int, int] | None, least: int) 
 
 def _thinned(data: Tensor) -> Tensor:
     return data[:: min(math.ceil(data.numel() / MOST_VALUES), math.ceil(len(data) / LEAST_KEPT))]
+
+
+def _told(data: Tensor, real: Tensor) -> Finding:
+    """How well the strong classifier tells `data` from `real`."""
+    data, real = (_thinned(part)[:, :CLASSIFIED_FRAMES] for part in (data, real))
+    design, fewest, excess = discriminator.CLASSIFIERS["strong"], min(len(data), len(real)), 0.0
+    if fewest >= discriminator.LEAST_SEQUENCES:
+        # A few sequences have taught all that they can after a few steps.
+        design = design._replace(steps=min(design.steps, fewest))
+        excess = max(0.0, discriminator.excess_accuracy(data, real, design, 0, in_order=True))
+    return excess, f"A classifier tells samples from real sequences {0.5 + excess:.0%} of the time."
 
 
 def _chance(samples: Tensor, real: Tensor, held_out: int, names: Sequence[str]) -> dict[str, float]:

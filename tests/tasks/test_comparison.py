@@ -64,10 +64,26 @@ def test_false_warnings_are_rare_with_few_real_sequences():
     ],
 )
 def test_each_fault_is_named(kind, samples, words):
-    report = gpdit.compare(samples, REAL, names=NAMES)
+    report = gpdit.compare(samples, REAL, names=NAMES, classifier=False)
     assert words in report.warnings[kind]
     assert report.errors[kind].samples > 2 * report.errors[kind].held_out
     assert f"warning, {kind}:" in str(report)
+
+
+def test_the_classifier_finds_what_no_moment_shows():
+    # Each frame of the two sets has one law, and no two frames are correlated in either.
+    generator = torch.Generator().manual_seed(0)
+    noise = torch.randn(2, 600, 12, 1, generator=generator)
+    sizes = torch.randn(600, 1, 1, generator=generator).abs()
+    real, samples = sizes * noise[0].sign(), noise[1]
+    assert list(gpdit.compare(samples, real).warnings) == ["classifier"]
+    assert "classifier" not in gpdit.compare(samples, real, classifier=False).errors
+
+
+def test_the_classifier_does_not_know_a_window_by_its_neighbours():
+    record = named_process("slow", 600, 2).sample(1, seed=0)[0]
+    samples = named_process("slow", 24, 2).sample(600, seed=1)
+    assert "classifier" not in gpdit.compare(samples, record.unfold(0, 24, 1).mT).warnings
 
 
 def test_a_missing_cycle_is_named():
@@ -129,5 +145,5 @@ def test_bad_input_is_named(samples, real, message):
 def test_samples_that_explode_are_not_put_down_to_chance(factor, exploded):
     samples = SAMPLES.clone()
     samples[:exploded] = SHIFT + factor * (samples[:exploded] - SHIFT)
-    report = gpdit.compare(samples, REAL)
+    report = gpdit.compare(samples, REAL, classifier=factor > 1e4)
     assert "spread" in report.warnings and report.errors["spread"].chance < 0.5
