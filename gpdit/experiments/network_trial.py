@@ -8,7 +8,7 @@ import torch
 
 from gpdit.diffusion import Score
 from gpdit.evaluation import paired_samples, sample_factors, score_error
-from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe, recorded_steps
 from gpdit.experiments.problems import named_process
 from gpdit.files import Folder
 from gpdit.process import GaussianProcess, lag_matrix
@@ -72,7 +72,7 @@ class NetworkTrial:
         model = train(
             data,
             self.architecture,
-            self.steps,
+            self.steps or recorded_steps(self.architecture, self.n, self.length),
             standardise=False,
             seed=self.seed,
             device=device,

@@ -20,7 +20,7 @@ from gpdit.evaluation import (
     score_error,
     toeplitz_score,
 )
-from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe, recorded_steps
 from gpdit.inputs import one_of
 from gpdit.process import standard_process
 from gpdit.training import train
@@ -73,7 +73,7 @@ class Trial:
             score = model = train(
                 data,
                 self.estimator,
-                self.steps,
+                self.steps or recorded_steps(self.estimator, self.n, self.length),
                 standardise=False,
                 seed=self.seed,
                 device=device,

@@ -11,7 +11,7 @@ from torch.nn import functional
 from gpdit.inputs import count
 from gpdit.models.attention import attend, attention_weights, rotate
 from gpdit.models.context import ContextEmbedding, ContextNetwork
-from gpdit.models.gaussian_start import USUAL_STEPS, GaussianStart
+from gpdit.models.gaussian_start import GaussianStart
 from gpdit.models.hooks import HookPoint
 from gpdit.models.layers import (
     MOST_BLOCKS,
@@ -181,7 +181,7 @@ class DiT(ContextNetwork):
         self.hook_tokens, self.hook_attention = HookPoint("tokens"), HookPoint("attention")
         self.start = GaussianStart(length * channels) if gaussian_start else None
         # Attention makes a step dearer on long sequences.
-        self.most_default_steps = USUAL_STEPS if gaussian_start else max(3000, 5500 - 16 * length)
+        self.most_default_steps = max(3000, 8600 - 44 * length)
         self.final_modulation = modulation(width, 2 * width)
         self.read_out = linear(width, channels)
         if self.ends:

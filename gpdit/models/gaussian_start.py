@@ -10,8 +10,6 @@ from gpdit.inputs import warn
 
 MOST_ENTRIES = 2048
 SEQUENCES_AN_ENTRY = 4
-# A longer run narrows the samples (docs/performance.md).
-USUAL_STEPS = 1200
 
 
 def unsuited(n: int | None, entries: int) -> str:

@@ -13,7 +13,7 @@ from gpdit.randomness import borrowed_global_state
 from gpdit.ranks import Ranks
 from gpdit.training.capture import CapturedPasses
 from gpdit.training.examples import Examples
-from gpdit.training.objective import Batch, denoising_losses, draw_batch, importance
+from gpdit.training.objective import Batch, denoising_losses, draw_batch, late_weights
 from gpdit.training.optimiser import Optimiser
 from gpdit.training.recipe import Recipe
 from gpdit.training.stable_targets import References
@@ -41,7 +41,7 @@ class DenoisingSteps:
         self.average, self.examples, self.recipe = average, examples, recipe
         self.generator, self.ranks, self.device = generator, ranks, examples.clean.device
         length = examples.clean.shape[1]
-        self.batch_size = recipe.batch_size or max(4, average.frames_a_batch // (2 * length))
+        self.batch_size = recipe.batch(length, average.frames_a_batch)
         if self.batch_size < ranks.count:
             raise ValueError(
                 f"A batch of {self.batch_size} sequences cannot be shared among {ranks.count} "
@@ -99,7 +99,7 @@ class DenoisingSteps:
         ):
             losses = denoising_losses(self._predict, batch, self.recipe.weighting)
             if self.recipe.lateness:
-                losses = losses * importance(batch.t, self.recipe.lateness)
+                losses = losses * late_weights(batch.t, self.recipe.lateness)
             self.optimiser.step(step, weight * losses.mean())
 
     def _predict(self, x: Tensor, t: Tensor, **context: Tensor) -> Tensor:

@@ -88,7 +88,7 @@ def train(
             table: a file, a DataFrame or a `Table`.
         architecture: ``"dit"``, ``"unet"``, ``"video-unet"``, ``"unrolled"`` for descent with a
             learned Γ and Σ, or your own subclass of `gpdit.models.Network`.
-        steps: The most steps to take. None takes more for more data: up to about 5,000 for a
+        steps: The most steps to take. None takes more for more data: up to about 8,000 for a
             DiT, 300 for an unrolled network and 3,000 for any other.
         standardise: Give each channel mean 0 and variance 1. See ``model.normalisation``.
         seed: Fixes the split, the initial weights and the noise, on one kind of device.

@@ -71,7 +71,8 @@ class TrainingLoop:
         settings, network, like = model.history.settings, model.network, model.first_weight
         self.steps, self.snapshots = settings["steps"], set(settings["snapshots"])
         watched = min(self.steps, default_steps(data.training_frames), network.most_default_steps)
-        self.interval = math.ceil(watched / recipe.checks)
+        checked = earlier.history["steps"] if earlier else [0]
+        self.interval = checked[1] if len(checked) > 1 else math.ceil(watched / recipe.checks)
         generator = make_generator(seed, "training", settings["split_device"])
         seen, unseen = data.split(model.normalisation, generator, like)
         # Preparing and weight decay would both undo what an earlier run has learned.
@@ -81,9 +82,8 @@ class TrainingLoop:
                 network.prepare_context(seen.clean, seen.context)
         ranks.share(list(network.state_dict().values()))
         self.checks = HeldOutChecks(model, seen, unseen, generator, ranks, recipe.weighting)
-        taken = earlier.history["steps"][-1] if earlier else 0
         if settings["split_device"] != like.device.type or (earlier and not earlier.is_on(like)):
-            generator = make_generator(seed, f"training after step {taken}", like.device)
+            generator = make_generator(seed, f"training after step {checked[-1]}", like.device)
         self.denoising = DenoisingSteps(
             network,
             seen,

@@ -34,7 +34,7 @@ def draw_batch(
 ) -> Batch:
     """Noise each sequence twice, with the antithetic z and −z, at rising stratified times.
 
-    With `lateness`, large times are drawn more often, and `importance` gives their weights.
+    With `lateness`, large times are drawn more often, and `late_weights` allows for that.
     """
     size, device, dtype = len(clean), clean.device, clean.dtype
     source: dict[str, Any] = {"generator": generator, "device": generator.device, "dtype": dtype}
@@ -48,11 +48,11 @@ def draw_batch(
     return Batch(clean, t.repeat(2), torch.cat([z, -z]), context, known)
 
 
-def importance(t: Tensor, lateness: float) -> Tensor:
-    """The log-uniform density of `t` over the one that `draw_batch` has with this `lateness`."""
+def late_weights(t: Tensor, lateness: float) -> Tensor:
+    """What each loss counts: e^(lateness·t), with the bias of the drawn times undone."""
     quantiles = (t / T0).log() / math.log(HORIZON / T0)
-    # The slope of q = u + b·u(1 − u), written in q.
-    return ((1 + lateness) ** 2 - 4 * lateness * quantiles).sqrt()
+    # The log-uniform density over the drawn one is the slope of q = u + b·u(1 − u), written in q.
+    return ((1 + lateness) ** 2 - 4 * lateness * quantiles).sqrt() * (lateness * t).exp()
 
 
 def predict(network: Predictor, x: Tensor, t: Tensor, context: Tensor) -> Tensor:

@@ -23,6 +23,7 @@ FIRST_RECIPE: Mapping[str, Any] = MappingProxyType(
         "frames_a_step": None,
         "references": None,
         "lateness": 0.0,
+        "least_batch": 4,
     }
 )
 
@@ -34,8 +35,8 @@ class Recipe:
     Args:
         learning_rate: The peak rate. It warms up briefly, then falls linearly to zero.
         batch_size: Distinct sequences a step; each is noised twice. None takes as many as
-            have 512 frames together, or more for the unrolled and kernel networks. The limit is
-            2²¹ frames.
+            have 512 frames together, or more for the unrolled and kernel networks and by
+            `least_batch`. The limit is 2²¹ frames.
         held_out: The share of the sequences, up to 1,000 of them, that is kept for validation.
         early_stopping: Return the latest weights whose held-out loss is within one standard
             error of the lowest, and stop once the later half of the run so far has had none.
@@ -58,8 +59,11 @@ class Recipe:
         references: The target of a noisy sequence is its mean over up to so many training
             sequences, each weighed by its likelihood. That takes noise out of the gradient and
             leaves its mean (Chapter 10). None takes the one sequence that was noised.
-        lateness: From 0 to under 1: how much more often large diffusion times are drawn than by
-            the log-uniform law. They then count less, so that the expected loss stays the same.
+        lateness: From 0 to under 1. Large diffusion times, which decide the widest modes, are drawn
+            more often, and their loss counts e^(lateness·t) times what `weighting` gives it. The
+            best score stays the same, and so does the held-out loss.
+        least_batch: A default batch has at least so many sequences, as far as they fit in 1,024
+            frames, and never under 4.
         capture: On CUDA, record the network's two passes as CUDA graphs and replay them, to save
             launching hundreds of small kernels. Other devices ignore it. Its gain is unmeasured.
     """
@@ -75,15 +79,17 @@ class Recipe:
     haste: bool = True
     haste_at_any_rate: bool = True
     held_out_frames: int | None = 8192
-    frames_a_step: int | None = 50
+    frames_a_step: int | None = 32
     references: int | None = 8192
-    lateness: float = 0.5
+    lateness: float = 0.6
+    least_batch: int = 8
     capture: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "learning_rate", positive("learning_rate", self.learning_rate))
         object.__setattr__(self, "held_out", positive("held_out", self.held_out, below=1))
         object.__setattr__(self, "checks", count("checks", self.checks))
+        object.__setattr__(self, "least_batch", count("least_batch", self.least_batch))
         for switch in (
             "early_stopping",
             "mixed_precision",
@@ -119,6 +125,11 @@ class Recipe:
             return 1.0
         headroom = min(1.0, USUAL_RATE / self.learning_rate)
         return max(1.0, headroom * min(most, math.sqrt(SHORT_RUN_STEPS / steps)))
+
+    def batch(self, length: int, frames: int) -> int:
+        """The distinct sequences in a step of a network that likes batches of so many `frames`."""
+        least = max(4, min(self.least_batch, 1024 // length))
+        return self.batch_size or max(least, frames // (2 * length))
 
     def check_batch(self, length: int) -> None:
         if self.batch_size is not None:

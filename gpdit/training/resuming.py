@@ -19,6 +19,8 @@ from gpdit.training.storage import CHECKPOINT, WEIGHTS, holds_model, named_diges
 
 FORMAT = "gpdit-checkpoint"
 FORMAT_VERSION = 1
+# The second only chooses the steps, which are compared themselves.
+FREE_TO_CHANGE = ("device", "frames_a_step")
 CHECKSUMS = {
     "data_sha256": "other data",
     "context_sha256": "another context",
@@ -67,7 +69,7 @@ def require_same_run(stored: dict[str, Any], model: DiffusionModel, folder: Fold
     changes = [
         CHECKSUMS.get(key) or f"{key}={stored.get(key)!r}, not {value!r}"
         for key, value in (dict.fromkeys(CHECKSUMS) | description(model)).items()
-        if stored.get(key) != value and key != "device"
+        if stored.get(key) != value and key not in FREE_TO_CHANGE
     ]
     if changes:
         raise ValueError(

@@ -10,7 +10,7 @@ from gpdit.evaluation import EmpiricalScore
 from gpdit.process import standard_process
 from gpdit.training import Recipe
 from gpdit.training.examples import Examples
-from gpdit.training.objective import denoising_losses, draw_batch, importance
+from gpdit.training.objective import denoising_losses, draw_batch, late_weights
 from gpdit.training.stable_targets import References
 
 DATA = standard_process(3, 1).sample(12, seed=0)
@@ -74,8 +74,9 @@ def test_weighted_times_are_log_uniform(lateness):
     generator = torch.Generator().manual_seed(0)
     t = draw_batch(torch.zeros(20_000, 1, 1).double(), generator, lateness=lateness).t
     span = math.log(HORIZON / T0)
-    assert importance(t, lateness).mean() == pytest.approx(1, rel=1e-3)
-    assert (importance(t, lateness) * t).mean() == pytest.approx((HORIZON - T0) / span, rel=1e-3)
+    importance = late_weights(t, lateness) / (lateness * t).exp()
+    assert importance.mean() == pytest.approx(1, rel=1e-3)
+    assert (importance * t).mean() == pytest.approx((HORIZON - T0) / span, rel=1e-3)
     assert (t / T0).log().mean() / span == pytest.approx(0.5 + lateness / 6, rel=1e-3)
 
 

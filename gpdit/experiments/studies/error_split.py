@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import cast
 
 import torch
 
 from gpdit.diffusion import add_noise
 from gpdit.diffusion.schedule import score_from_v, training_times
 from gpdit.evaluation import girsanov_integral
-from gpdit.experiments.as_recorded import recorded_options, recorded_recipe
+from gpdit.experiments.as_recorded import recorded_options, recorded_recipe, recorded_steps
 from gpdit.experiments.sweeps import seeds
 from gpdit.inputs import one_of
 from gpdit.models import DiT
 from gpdit.process import GaussianProcess, standard_process
 from gpdit.randomness import make_generator
-from gpdit.training import Recipe, train
+from gpdit.training import train
 from gpdit.training.muon import Muon
 
 DISTILLING_BATCH, DISTILLING_RATE = 16, 0.01
@@ -88,10 +89,8 @@ def _distilled(gp: GaussianProcess, steps: int, seed: int, device: str) -> DiT:
 
 
 def default_run(n: int) -> int:
-    """The steps that `train` plans for n sequences of the standard problem."""
-    recipe, gp = Recipe(), standard_process()
-    frames = (n - recipe.held_out_count(n, gp.length)) * gp.length
-    return min(recipe.usual_steps(frames), DiT(*gp.shape).most_default_steps)
+    """The steps that the study of sample sizes takes for n sequences of the standard problem."""
+    return cast(int, recorded_steps("dit", n, standard_process().length))
 
 
 def trials(scale: str) -> list[SplitTrial]:

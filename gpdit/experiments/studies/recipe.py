@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, ClassVar
 
-from gpdit.evaluation import girsanov_integral, paired_samples
+from gpdit.diffusion import Score
+from gpdit.evaluation import girsanov_integral, paired_samples, score_error
 from gpdit.experiments.network_trial import NetworkTrial
 from gpdit.experiments.sweeps import Changes, base_settings, seeds
 from gpdit.process import GaussianProcess
@@ -28,12 +29,20 @@ class RecipeTrial(NetworkTrial):
         return super().options() | ({"sink": self.sink} if self.architecture == "dit" else {})
 
     def measure(self, model: DiffusionModel, gp: GaussianProcess) -> dict[str, float]:
-        ours, exact = paired_samples(model, gp, self.samples, seed=self.seed)
+        steps = {"steps_taken": model.history.steps[-1]}
+        return super().measure(model, gp) | steps | self._variances_and_integral(model, gp)
+
+    def sample_measures(self, score: Score, gp: GaussianProcess) -> dict[str, float]:
+        """The measurements that need no history of training."""
+        error = {"score_error": score_error(score, gp, n=self.samples)}
+        return error | self.paired_errors(score, gp) | self._variances_and_integral(score, gp)
+
+    def _variances_and_integral(self, score: Score, gp: GaussianProcess) -> dict[str, float]:
+        ours, exact = paired_samples(score, gp, self.samples, seed=self.seed)
         ratios = ours.var(dim=0).sum(dim=1) / exact.var(dim=0).sum(dim=1)
         quarter = self.length // 4
-        return super().measure(model, gp) | {
-            "steps_taken": model.history.steps[-1],
-            "girsanov": girsanov_integral(model, gp, n=max(256, 8 * self.samples))[0],
+        return {
+            "girsanov": girsanov_integral(score, gp, n=max(256, 8 * self.samples))[0],
             "variance_at_ends": ratios[[0, -1]].mean().item(),
             "variance_in_middle": ratios[quarter:-quarter].mean().item(),
         }
