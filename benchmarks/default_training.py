@@ -1,6 +1,7 @@
 """The score error that `gpdit.train` reaches with default arguments, on a range of problems.
 
 Run ``python benchmarks/default_training.py [SEED ...] [--architecture NAME]`` on an idle machine.
+``--slope`` measures how the Girsanov integral on the standard problem falls with n.
 """
 
 import argparse
@@ -10,6 +11,8 @@ import time
 import torch
 
 import gpdit
+from gpdit.evaluation import girsanov_integral
+from gpdit.experiments import Results, Run, fit_slope
 from gpdit.process import standard_process
 
 
@@ -30,6 +33,21 @@ def problems() -> dict[str, gpdit.GaussianProcess]:
         "Matern 3/2, N=64, d=2": gpdit.GaussianProcess(gpdit.Matern(), 64, pair),
         "oscillating, N=24, d=2": gpdit.GaussianProcess(gpdit.DampedOscillation(), 24, pair),
     }
+
+
+def slope(seeds: list[int], architecture: str) -> None:
+    gp, runs = standard_process(), []
+    print("| n | Girsanov integral, by seed |\n|---|---|")
+    for n in (32, 128, 512, 2048, 8192):
+        integrals = []
+        for seed in seeds:
+            data = gp.sample(n, seed)
+            model = gpdit.train(data, architecture, standardise=False, seed=seed, progress=False)
+            integrals.append(girsanov_integral(model, gp, n=2048).value)
+            runs.append(Run({"n": n, "seed": seed}, {"girsanov": integrals[-1]}, "", 0))
+        print(f"| {n:,} | {', '.join(f'{value:.3g}' for value in integrals)} |", flush=True)
+    fitted = fit_slope(Results(runs), "n", "girsanov")
+    print("slope {:.3f}, 95% interval {:.2f} to {:.2f}".format(*fitted))
 
 
 def main(seeds: list[int], architecture: str) -> None:
@@ -58,4 +76,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("seeds", nargs="*", type=int, default=[0, 1, 2])
     parser.add_argument("--architecture", default="dit")
-    main(**vars(parser.parse_args()))
+    parser.add_argument("--slope", action="store_true")
+    options = parser.parse_args()
+    (slope if options.slope else main)(options.seeds, options.architecture)

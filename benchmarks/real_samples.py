@@ -16,7 +16,7 @@ from gpdit import cli
 from gpdit.tables import read_table
 
 SAMPLES = 1000
-RUNS = ("", "--no-gaussian-start", "--gaussian-start --steps 4000")
+RUNS = ("", "--no-gaussian-start", "--steps 1200")
 
 
 def row(file: str, length: int, lags: list[int], extra: str, seed: int) -> str:
@@ -27,7 +27,8 @@ def row(file: str, length: int, lags: list[int], extra: str, seed: int) -> str:
             raise SystemExit(status)
         seconds, model = time.perf_counter() - began, gpdit.load(out)
     seen, held_out = read_table(file).training_windows(length)
-    report = gpdit.compare(model.sample(SAMPLES, seed, denoise=True), seen, held_out)
+    samples = model.sample(SAMPLES, seed, denoise=True)
+    report = gpdit.compare(samples, seen, held_out, classifier=False)
     low, high = torch.aminmax(report.samples.spread / report.real.spread)
     gap = (report.samples.autocorrelation - report.real.autocorrelation)[lags].abs().max()
     cells = f"{low:.2f}–{high:.2f} | {gap:.3f} | {model.history.chosen_loss:.4f} | {seconds:.0f}"
