@@ -139,5 +139,5 @@ def regime_trials(scale: str) -> list[RegimeTrial]:
     if scale == "smoke":
         return [RegimeTrial(method="default", **base | {"n": 80})]
     base.pop("length", None)
-    runs = product(("plain", "default"), seeds(scale))
+    runs = product(("plain", "averaged", "default"), seeds(scale))
     return [RegimeTrial(method=method, seed=seed, **base) for method, seed in runs]
