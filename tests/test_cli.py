@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +48,8 @@ def test_samples_come_back_with_the_tables_names_and_units(run):
 def test_training_ends_with_the_summary_that_compare_gives(run):
     trained = run(TRAIN).out
     report = run("compare model table.csv --seed 0 --plot new/report.png").out
-    assert trained.split("\n\n", 1)[1] in report
+    moments, classified = re.subn(r"(?m)^classifier .*\n", "", report)
+    assert classified == 1 and trained.split("\n\n", 1)[1] in moments
     assert "autocorrelation" in trained and "=hPa" in report
     assert Path("new/report.png").read_bytes().startswith(b"\x89PNG")
     content = json.loads(run("compare model table.csv --json -n 50").out)

@@ -15,8 +15,10 @@ from gpdit.training.capture import CapturedPasses
 from gpdit.training.examples import Examples
 from gpdit.training.objective import Batch, denoising_losses, draw_batch, late_weights
 from gpdit.training.optimiser import Optimiser
-from gpdit.training.recipe import Recipe
+from gpdit.training.recipe import SHORT_RUN_STEPS, Recipe
 from gpdit.training.stable_targets import References
+
+LEAST_REFERENCES = 1024
 
 
 class DenoisingSteps:
@@ -47,7 +49,12 @@ class DenoisingSteps:
                 f"A batch of {self.batch_size} sequences cannot be shared among {ranks.count} "
                 "ranks. Pass a larger batch_size (--batch-size)."
             )
-        self.blocks = References.blocks(examples, recipe.references) if recipe.references else []
+        references = min(recipe.references or 0, max(LEAST_REFERENCES, steps * self.batch_size))
+        self.blocks = References.blocks(examples, references) if references else []
+        # Both would lose accuracy: a context leaves little to average, and a short run has errors
+        # that are larger than its noise.
+        unsuited = examples.context.shape[2] or steps < SHORT_RUN_STEPS
+        self.lateness = 0.0 if unsuited else recipe.lateness
         self.network = copy.deepcopy(average).train()
         self.optimiser = Optimiser(
             self.network,
@@ -74,7 +81,7 @@ class DenoisingSteps:
             len(examples.clean), size, generator=self.generator, device=self.device
         )
         clean, context, known = examples.rows(chosen)
-        whole = draw_batch(clean, self.generator, context, known, self.recipe.lateness)
+        whole = draw_batch(clean, self.generator, context, known, self.lateness)
         pairs = [part.unflatten(0, (2, -1)) for part in whole]
         if block:
             # At the earlier times, x gives its own clean sequence away.
@@ -98,8 +105,8 @@ class DenoisingSteps:
             _never_called(self.average) if step == 1 else nullcontext(),
         ):
             losses = denoising_losses(self._predict, batch, self.recipe.weighting)
-            if self.recipe.lateness:
-                losses = losses * late_weights(batch.t, self.recipe.lateness)
+            if self.lateness:
+                losses = losses * late_weights(batch.t, self.lateness)
             self.optimiser.step(step, weight * losses.mean())
 
     def _predict(self, x: Tensor, t: Tensor, **context: Tensor) -> Tensor:

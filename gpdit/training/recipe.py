@@ -58,10 +58,12 @@ class Recipe:
             data, so that it grows with n. None grows only as √n, up to 3,000 steps.
         references: The target of a noisy sequence is its mean over up to so many training
             sequences, each weighed by its likelihood. That takes noise out of the gradient and
-            leaves its mean (Chapter 10). None takes the one sequence that was noised.
+            leaves its mean (Chapter 10). A short run takes fewer, to save time. None
+            takes the one sequence that was noised.
         lateness: From 0 to under 1. Large diffusion times, which decide the widest modes, are drawn
             more often, and their loss counts e^(lateness·t) times what `weighting` gives it. The
-            best score stays the same, and so does the held-out loss.
+            best score stays the same, and so does the held-out loss. A run of under 800 steps,
+            or with a context, takes 0.
         least_batch: A default batch has at least so many sequences, as far as they fit in 1,024
             frames, and never under 4.
         capture: On CUDA, record the network's two passes as CUDA graphs and replay them, to save

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from gpdit.models.attention import attend, attention_weights
@@ -69,11 +70,11 @@ class Entries(TorchDispatchMode):
 
 @pytest.mark.parametrize(("window", "growth"), [(8, 4), (None, 16)])
 def test_memory_is_linear_with_a_window_and_quadratic_without(window, growth):
-    # Keys and values of different sizes make torch store the weights, so they can be counted.
     totals = []
     for length in (256, 1024):
         arguments = inputs(length)
-        with Entries() as entries:
+        # The plain kernel stores the weights, so they can be counted.
+        with sdpa_kernel(SDPBackend.MATH), Entries() as entries:
             attend(*arguments, window)
         totals.append(entries.total)
     assert totals[1] / totals[0] == pytest.approx(growth, rel=0.1)

@@ -24,8 +24,8 @@ import os, sys, safetensors.torch
 from gpdit.cli import main
 from gpdit.training.denoising import DenoisingSteps
 draw, seen = DenoisingSteps.draw, {}
-def spy(self):
-    batch = draw(self)
+def spy(self, step):
+    batch = draw(self, step)
     seen.update(clean=batch.clean, z=batch.z, **self.network.state_dict())
     return batch
 DenoisingSteps.draw = spy

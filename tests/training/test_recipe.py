@@ -41,7 +41,7 @@ def test_a_wrong_variance_costs_the_weighted_integral_of_the_score_error(varianc
 
 def test_the_default_run_grows_with_the_data_and_the_first_recipes_does_not():
     frames = [10**2, 10**4, 10**6]
-    assert [Recipe().usual_steps(f) for f in frames] == [100, 500, 20_000]
+    assert [Recipe().usual_steps(f) for f in frames] == [100, 500, 31_250]
     assert [Recipe(**FIRST_RECIPE).usual_steps(f) for f in frames] == [100, 500, 3000]
 
 

@@ -81,7 +81,8 @@ def test_a_resumed_run_stops_early_where_an_unbroken_one_does(tmp_path):
 
 
 def test_ctrl_c_keeps_the_best_model_so_far(tmp_path):
-    stop, whole = interrupt(tmp_path, 8), gpdit.train(**RUN, snapshots=[8])
+    steady = {"recipe": Recipe(checks=3, batch_size=8, haste=False)}
+    stop, whole = interrupt(tmp_path, 8, **steady), gpdit.train(**RUN | steady, snapshots=[8])
     assert "of step 8" in str(stop)
     for model in (stop.model, gpdit.load(tmp_path)):
         assert torch.equal(model(DATA, 0.5), whole.at_step(8)(DATA, 0.5))
@@ -167,10 +168,10 @@ def tear(file):
         os.ftruncate(file, os.fstat(file).st_size // 2)
         os.kill(os.getpid(), getattr(signal, name))
     sync(file)
-def strike(self):
+def strike(self, step):
     if next(calls) == number:
         os.kill(os.getpid(), getattr(signal, name))
-    return draw(self)
+    return draw(self, step)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 os.fsync, DenoisingSteps.draw = (tear, draw) if where == "write" else (sync, strike)
 raise SystemExit(main(sys.argv[4:]))

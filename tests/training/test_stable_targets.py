@@ -7,8 +7,11 @@ import torch
 
 from gpdit.diffusion.schedule import HORIZON, T0, signal_and_noise
 from gpdit.evaluation import EmpiricalScore
+from gpdit.models import DiT
 from gpdit.process import standard_process
+from gpdit.ranks import Ranks
 from gpdit.training import Recipe
+from gpdit.training.denoising import DenoisingSteps
 from gpdit.training.examples import Examples
 from gpdit.training.objective import denoising_losses, draw_batch, late_weights
 from gpdit.training.stable_targets import References
@@ -78,6 +81,22 @@ def test_weighted_times_are_log_uniform(lateness):
     assert importance.mean() == pytest.approx(1, rel=1e-3)
     assert (importance * t).mean() == pytest.approx((HORIZON - T0) / span, rel=1e-3)
     assert (t / T0).log().mean() / span == pytest.approx(0.5 + lateness / 6, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("steps", "context", "share"), [(800, 0, 0.6), (799, 0, 0.5), (800, 1, 0.5)]
+)
+def test_only_a_long_run_with_no_context_leans_to_large_times(steps, context, share):
+    denoising = DenoisingSteps(
+        DiT(*DATA.shape[1:], seed=0),
+        Examples.of(DATA)._replace(context=DATA[..., :context]),
+        steps=steps,
+        recipe=Recipe(batch_size=1000),
+        generator=torch.Generator().manual_seed(0),
+        ranks=Ranks(),
+    )
+    quantiles = (denoising.draw().t / T0).log() / math.log(HORIZON / T0)
+    assert quantiles.mean() == pytest.approx(share, rel=1e-2)
 
 
 @pytest.mark.parametrize(
