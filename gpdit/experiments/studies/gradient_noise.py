@@ -25,6 +25,7 @@ from gpdit.training.objective import Batch
 METHODS: dict[str, Changes] = {
     "plain": {"references": None, "lateness": 0.0},
     "averaged": {"lateness": 0.0},
+    "late": {"references": None},
     "default": {},
     "exact": {"references": None, "lateness": 0.0},
 }
@@ -32,7 +33,7 @@ RARE_SHARE, DROP = 0.04, 8.0
 
 
 class _ExactSteps(DenoisingSteps):
-    """The control: the same noisy sequences, with a target that has no noise."""
+    """The control: noisy sequences as usual, with a target that has no noise."""
 
     score: Score
 
@@ -139,5 +140,5 @@ def regime_trials(scale: str) -> list[RegimeTrial]:
     if scale == "smoke":
         return [RegimeTrial(method="default", **base | {"n": 80})]
     base.pop("length", None)
-    runs = product(("plain", "averaged", "default"), seeds(scale))
+    runs = product(("plain", "averaged", "late", "default"), seeds(scale))
     return [RegimeTrial(method=method, seed=seed, **base) for method, seed in runs]
