@@ -9,7 +9,8 @@ from gpdit.training.recipe import FIRST_RECIPE
 def recorded_recipe(**changes: Any) -> Recipe:
     """A recipe with the plain denoising target, at log-uniform times."""
     first = {key: FIRST_RECIPE[key] for key in ("references", "lateness", "least_batch")}
-    return Recipe(**first | {"frames_a_step": 50} | changes)
+    first["frames_a_step"] = 50
+    return Recipe(**first | changes)
 
 
 def recorded_steps(architecture: str, n: int, length: int) -> int | None:

@@ -138,7 +138,8 @@ def trials(scale: str) -> list[NoiseTrial]:
 def regime_trials(scale: str) -> list[RegimeTrial]:
     base = base_settings(scale)
     if scale == "smoke":
-        return [RegimeTrial(method="default", **base | {"n": 80})]
+        base["n"] = 80
+        return [RegimeTrial(method="default", **base)]
     base.pop("length", None)
     runs = product(("plain", "averaged", "late", "default"), seeds(scale))
     return [RegimeTrial(method=method, seed=seed, **base) for method, seed in runs]
