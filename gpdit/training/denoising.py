@@ -51,8 +51,8 @@ class DenoisingSteps:
             )
         references = min(recipe.references or 0, max(LEAST_REFERENCES, steps * self.batch_size))
         self.blocks = References.blocks(examples, references) if references else []
-        # Both would lose accuracy: a context leaves little to average, and a short run has errors
-        # that are larger than its noise.
+        # Leaning costs accuracy with a context, which leaves little to average, and in a short
+        # run, whose errors are larger than its noise.
         unsuited = examples.context.shape[2] or steps < SHORT_RUN_STEPS
         self.lateness = 0.0 if unsuited else recipe.lateness
         self.network = copy.deepcopy(average).train()
