@@ -2,7 +2,7 @@
 
 from gpdit import data
 from gpdit.construction import construct_transformer
-from gpdit.diffusion import sample, with_units
+from gpdit.diffusion import guided, sample, with_units
 from gpdit.evaluation import score_error
 from gpdit.filling import fill, forecast
 from gpdit.process import (
@@ -11,6 +11,7 @@ from gpdit.process import (
     FieldProcess,
     GaussianProcess,
     Matern,
+    Mixture,
     PoweredExponential,
     RationalQuadratic,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "FieldProcess",
     "GaussianProcess",
     "Matern",
+    "Mixture",
     "PoweredExponential",
     "RationalQuadratic",
     "UnrolledScore",
@@ -33,6 +35,7 @@ __all__ = [
     "diagnose",
     "fill",
     "forecast",
+    "guided",
     "load",
     "pretrained",
     "sample",

@@ -1,6 +1,7 @@
 """The forward process, scores, laws and their units, and the samplers (Chapter 2)."""
 
 from gpdit.diffusion.conventions import DDPM, EDM, Convention, FlowMatching
+from gpdit.diffusion.guidance import guided
 from gpdit.diffusion.law import Law
 from gpdit.diffusion.samplers import sample, sample_path
 from gpdit.diffusion.schedule import add_noise, alpha, sigma, time_grid
@@ -17,6 +18,7 @@ __all__ = [
     "Score",
     "add_noise",
     "alpha",
+    "guided",
     "sample",
     "sample_path",
     "sigma",

@@ -22,6 +22,7 @@ from gpdit.inputs import warn
 TOLERATED_ERROR, TARGET_ERROR, WARNING_ERROR = 0.1, 0.01, 0.15
 # A start with ‖s + y‖² below this, about a tenth of WARNING_ERROR², costs no further call.
 NEGLIGIBLE_RESIDUAL = 0.002
+STOCHASTIC = ("sde", "dpm")
 
 
 class Extent(NamedTuple):
@@ -38,7 +39,7 @@ class Extent(NamedTuple):
     def horizon(self, method: str, error: float) -> float:
         """The horizon at which neither the variance nor the mean is off by more than `error`."""
         q = min(math.sqrt(error), error / max(self.offset, error))
-        return math.log(max(self.top_variance, T0) / (q if method == "sde" else q**2))
+        return math.log(max(self.top_variance, T0) / (q if method in STOCHASTIC else q**2))
 
 
 def extent_of(score: Score) -> Extent | None:
@@ -67,7 +68,7 @@ def warn_of_short_horizon(score: Score, y: Tensor, s: Tensor, horizon: float, me
     change = evaluate(score, y + direction, horizon) + direction - s
     q = (change * direction).flatten(1).sum(dim=1).mean().abs().item()
     variance_error, bias = q, at_zero.square().mean((0, 1)).max().sqrt().item()
-    if method == "sde":
+    if method in STOCHASTIC:
         variance_error, bias = q**2, bias * math.sqrt(max(q, math.exp(-horizon)))
     faults = ["have the wrong variance"] * (variance_error > WARNING_ERROR)
     faults += ["fall short of their mean"] * (bias > WARNING_ERROR)

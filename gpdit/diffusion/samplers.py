@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import lru_cache
 from itertools import chain, pairwise
@@ -26,7 +26,8 @@ from gpdit.inputs import count, draw_count, one_of, warn, without_waiting
 from gpdit.randomness import make_generator
 
 States = Iterator[tuple[float, Tensor]]
-METHODS = ("sde", "ode", "adams")
+Noise = Callable[[], Tensor]
+METHODS = ("sde", "dpm", "ode", "adams")
 # An unknown law is taken to be centred, and a little wider than white noise.
 DEFAULT_EXTENT = Extent(top_variance=4.0, offset=0.0)
 WARNING_STD_ERROR, ALWAYS_ENOUGH_STEPS = 0.1, 2000
@@ -36,7 +37,7 @@ def sample(
     score: Score,
     shape: Sequence[int],
     steps: int = 100,
-    method: str = "sde",
+    method: str | None = None,
     t0: float = T0,
     horizon: float | None = None,
     seed: int | None = None,
@@ -53,6 +54,9 @@ def sample(
         method: ``"sde"`` for the reverse SDE, or ``"ode"`` for the probability-flow ODE with a
             second-order solver, both on a geometric grid of times. ``"adams"`` solves that ODE to
             third order, on a grid that is even in log(α/σ), and needs about half the steps.
+            ``"dpm"`` solves the SDE to second order on that grid. None takes ``"sde"``, or the
+            score's own attribute ``sampler``. That is ``"dpm"`` for a `Mixture` and for a network
+            with a gate, since ``"sde"`` gives rough laws more than their share (Chapter 17).
         t0: Where sampling stops. The result follows the noised law at `t0`, not the clean one.
         horizon: Where sampling starts. None takes 8, or more if the score's law is known to need
             it. A horizon or a number of steps that spoils the samples gives a warning.
@@ -69,7 +73,7 @@ def sample_path(
     score: Score,
     shape: Sequence[int],
     steps: int = 100,
-    method: str = "sde",
+    method: str | None = None,
     t0: float = T0,
     horizon: float | None = None,
     seed: int | None = None,
@@ -80,7 +84,7 @@ def sample_path(
 
     It takes the same arguments as `gpdit.sample`, which returns only the last y.
     """
-    one_of("method", method, METHODS)
+    method = one_of("method", sampler_of(score) if method is None else method, METHODS)
     if not isinstance(shape, Sequence) or not 3 <= len(shape) <= 5:
         raise ValueError(
             f"shape={shape!r} needs three entries. Pass (n, N, d), or for clips {FIELD_AXES}."
@@ -99,6 +103,12 @@ def sample_path(
     return _sample_and_check_horizon(score, y, grid, method, generator)
 
 
+def sampler_of(score: Score) -> str:
+    """The method that suits `score`, or the law whose method it is."""
+    own = getattr(getattr(score, "__self__", score), "sampler", None)
+    return own if isinstance(own, str) and own in METHODS else "sde"
+
+
 def _sample_and_check_horizon(
     score: Score, y: Tensor, grid: Tensor, method: str, generator: torch.Generator
 ) -> States:
@@ -111,8 +121,11 @@ def _sample_and_check_horizon(
         first.append(evaluate(score, x, t))
         return first[0]
 
-    if method == "sde":
-        yield from _reverse_sde(recording, y, grid, generator)
+    def noise() -> Tensor:
+        return torch.randn(y.shape, generator=generator, device=y.device, dtype=y.dtype)
+
+    if method in SDES:
+        yield from SDES[method](recording, y, grid, noise)
     else:
         yield from FLOWS[method](recording, y, grid)
     warn_of_short_horizon(score, y, first[0], grid[0].item(), method)
@@ -140,23 +153,23 @@ def _step_errors(
 ) -> tuple[float, float]:
     """The worst relative errors of the std and the mean, at variances of 1 and `top_variance`."""
     grid, c = time_grid(steps, t0, horizon), torch.tensor([1, top_variance], dtype=torch.float64)
-    # The first row follows a standard deviation, and the second a mean of 1.
-    is_mean = c.new_tensor([[0], [1]])
+    # The sampler is linear. One row follows a mean of 1, one the start, and one each step's noise.
+    rows = torch.eye(steps + 2, dtype=torch.float64)[..., None]
+    noises = iter(rows[2:])
 
     def truth(t: float) -> Tensor:
         return torch.stack([(1 + math.exp(-t) * (c - 1)).sqrt(), c.new_full([2], math.exp(-t / 2))])
 
     def score(x: Tensor, t: float | Tensor) -> Tensor:
-        return (math.exp(-t / 2) * is_mean - x) / (1 + math.exp(-t) * (c - 1))
+        return (math.exp(-t / 2) * rows[0] - x) / (1 + math.exp(-t) * (c - 1))
 
-    y = truth(horizon)
-    if method in FLOWS:
-        y = deque(FLOWS[method](score, y, grid), maxlen=1)[0][1]
+    y = rows[1] * truth(horizon)[0] + rows[0] * truth(horizon)[1]
+    if method in SDES:
+        y = deque(SDES[method](score, y, grid, lambda: next(noises)), maxlen=1)[0][1]
     else:
-        for t, t_next in pairwise(grid.tolist()):
-            y = y + math.expm1((t - t_next) / 2) * (y + 2 * score(y, t))
-            y[0] = (y[0] ** 2 + math.expm1(t - t_next)).sqrt()
-    std, mean = (y.abs() / truth(t0) - 1).abs().amax(dim=1).tolist()
+        y = deque(FLOWS[method](score, y, grid), maxlen=1)[0][1]
+    found = torch.stack([y[1:].norm(dim=0), y[0].abs()])
+    std, mean = (found / truth(t0) - 1).abs().amax(dim=1).tolist()
     return std, mean
 
 
@@ -168,15 +181,44 @@ def _score_at(score: Score, y: Tensor, times: list[float], step: int) -> Tensor:
 
 
 @torch.no_grad()
-def _reverse_sde(score: Score, y: Tensor, grid: Tensor, generator: torch.Generator) -> States:
+def _reverse_sde(score: Score, y: Tensor, grid: Tensor, noise: Noise) -> States:
     """Solve dy = (y/2 + s)dτ + dW exactly over each step, with the score s frozen."""
     times = grid.tolist()
     yield times[0], y
     for k, (t, t_next) in enumerate(pairwise(times)):
         h, s = t - t_next, _score_at(score, y, times, k)
-        z = torch.randn(y.shape, generator=generator, device=y.device, dtype=y.dtype)
-        y = y + math.expm1(h / 2) * (y + 2 * s) + math.sqrt(math.expm1(h)) * z
+        y = y + math.expm1(h / 2) * (y + 2 * s) + math.sqrt(math.expm1(h)) * noise()
         yield t_next, y
+
+
+@torch.no_grad()
+def _second_order_sde(score: Score, y: Tensor, grid: Tensor, noise: Noise) -> States:
+    """The SDE form of DPM-Solver++ (Lu et al., 2022), between the ends of `grid`.
+
+    It freezes the guess of the clean sequence, extrapolated to the middle of each step. A frozen
+    score heats the thin modes, and a frozen guess does not.
+    """
+    levels, times = _even_levels(grid)
+    # The share of the noise's variance that outlives a step.
+    kept, previous = math.exp(levels[1] - levels[0]), None
+    yield times[0], y
+    for k, (t, t_next) in enumerate(pairwise(times)):
+        shrink = math.exp((t_next - t) / 2)
+        # The guess times α, which cannot overflow at a late horizon.
+        guess = y - math.expm1(-t) * _score_at(score, y, times, k)
+        middle = guess if previous is None else guess + (guess - previous) / 2
+        spread = math.sqrt(-math.expm1(-t_next) * (1 - kept))
+        y, previous = (kept * y + (1 - kept) * middle) / shrink + spread * noise(), guess / shrink
+        yield t_next, y
+
+
+def _even_levels(grid: Tensor) -> tuple[np.ndarray, list[float]]:
+    """As many even steps of log(σ²/α²) between the ends of `grid`, and their times."""
+    horizon, t0 = grid[0].item(), grid[-1].item()
+    # That is log(eᵗ − 1), written so that a late horizon does not overflow.
+    first, last = (t + math.log(-math.expm1(-t)) for t in (horizon, t0))
+    levels = np.linspace(first, last, len(grid))
+    return levels, [horizon, *np.logaddexp(0, levels[1:-1]).tolist(), t0]
 
 
 @torch.no_grad()
@@ -204,11 +246,7 @@ def corrected_flow(score: Score, y: Tensor, grid: Tensor) -> States:
 
     The slope at a predicted point also corrects the step that led there, at no further call.
     """
-    horizon, t0 = grid[0].item(), grid[-1].item()
-    # log(σ²/α²) = log(eᵗ − 1), written so that a late horizon does not overflow.
-    first, last = (t + math.log(-math.expm1(-t)) for t in (horizon, t0))
-    levels = np.linspace(first, last, len(grid))
-    times = [horizon, *np.logaddexp(0, levels[1:-1]).tolist(), t0]
+    levels, times = _even_levels(grid)
     tangents = np.exp(levels / 2)
     angles = np.arctan(tangents)
     slopes: list[Tensor] = []
@@ -220,7 +258,7 @@ def corrected_flow(score: Score, y: Tensor, grid: Tensor) -> States:
         weights = width * np.linalg.solve(nodes ** powers[:, None], 1 / (powers + 1))
         return torch.stack([w * v for w, v in zip(weights.tolist(), known, strict=True)]).sum(0)
 
-    yield horizon, y
+    yield times[0], y
     corrected = y
     for k, t_next in enumerate(times[1:]):
         s = _score_at(score, y, times, k)
@@ -231,4 +269,5 @@ def corrected_flow(score: Score, y: Tensor, grid: Tensor) -> States:
         yield t_next, y
 
 
+SDES = {"sde": _reverse_sde, "dpm": _second_order_sde}
 FLOWS = {"ode": flow, "adams": corrected_flow}

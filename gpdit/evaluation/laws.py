@@ -11,7 +11,7 @@ from torch import Tensor
 
 from gpdit.diffusion import Score, time_grid
 from gpdit.diffusion.horizon import choose_horizon
-from gpdit.diffusion.samplers import FLOWS, METHODS
+from gpdit.diffusion.samplers import FLOWS
 from gpdit.diffusion.schedule import HORIZON, T0
 from gpdit.diffusion.score import evaluate
 from gpdit.evaluation.gaussians import Gaussian
@@ -76,7 +76,7 @@ def sampler_law(
         horizon: Where it starts. None takes that of `gpdit.sample`, or 8 if there is a `start`.
         start: The law at `horizon`. None means white noise.
     """
-    one_of("method", method, METHODS)
+    one_of("method", method, ("sde", *FLOWS))
     size, own = dense_size(shape), getattr(getattr(score, "__self__", score), "shape", shape)
     if len(own) == 2 < len(shape):
         raise ValueError(f"shape={shape!r} is not the score's. Pass (N, d), which is {own}.")

@@ -21,5 +21,6 @@ def recorded_steps(architecture: str, n: int, length: int) -> int | None:
 
 
 def recorded_options(architecture: str, options: dict[str, Any] | None = None) -> dict[str, Any]:
-    """`options`, with fixed rotary frequencies for a DiT."""
-    return ({"learned_rotation": False} if architecture == "dit" else {}) | (options or {})
+    """`options`, with fixed rotary frequencies and no gate for a DiT."""
+    first = {"learned_rotation": False, "gate": False} if architecture == "dit" else {}
+    return first | (options or {})

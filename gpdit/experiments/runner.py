@@ -27,6 +27,7 @@ from gpdit.experiments.studies import (
     gradient_noise,
     iteration,
     length,
+    mixtures,
     probes,
     recipe,
     sample_size,
@@ -81,6 +82,8 @@ EXPERIMENTS: dict[str, Callable[[str], Sequence[AnyTrial]]] = {
     "wind": wind.trials,
     "wind-design": wind.design_trials,
     "field-defaults": wind.default_trials,
+    "mixtures": mixtures.trials,
+    "commitment": mixtures.commitment_trials,
 }
 # These need files that the package does not ship, so scripts in benchmarks/ record them.
 ON_OUTSIDE_DATA = ("real-field", "real-video")

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gpdit.inputs import count
+from gpdit.models.gate import MomentGate
 from gpdit.models.layers import linear, time_features
 from gpdit.models.network import Network
 
@@ -19,6 +20,7 @@ class ContextNetwork(Network):
 
     def __init__(self, context_channels: int) -> None:
         super().__init__()
+        self.gate: MomentGate | None = None
         self.context_channels = count("context_channels", context_channels, 0, MOST_FEATURES)
         if self.context_channels:
             ones = torch.ones(self.context_channels, dtype=torch.float32)
@@ -35,15 +37,30 @@ class ContextNetwork(Network):
             raise ValueError(f"Pass a context of shape (batch, N, {self.context_channels}).")
         return (context - self.context_shift) / self.context_scale
 
+    def prepare(self, data: Tensor) -> None:
+        if self.gate is not None:
+            self.gate.fit(data)
+
     def embed_conditions(
-        self, positions: Tensor, time: nn.Sequential, t: Tensor, context: Tensor | None
+        self,
+        positions: Tensor,
+        time: nn.Sequential,
+        t: Tensor,
+        context: Tensor | None,
+        x: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """What is added to each frame's token, and the ``(batch, 1, D)`` condition."""
-        if not self.context_channels:
-            return positions, time(time_features(t))
-        tokens, summary = self.context(self.standard_context(context))
-        # The summary joins after the first layer, so that the second can mix it with t.
-        return positions + tokens, time[1:](time[0](time_features(t)) + summary)
+        """What is added to each frame's token, and the ``(batch, 1, D)`` condition.
+
+        A gate reads the noisy sequences `x`.
+        """
+        # The context and the gate join after the first layer, so that the second mixes them with t.
+        hidden = time[0](time_features(t))
+        if self.context_channels:
+            tokens, summary = self.context(self.standard_context(context))
+            positions, hidden = positions + tokens, hidden + summary
+        if self.gate is not None:
+            hidden = self.gate(x, t, hidden)
+        return positions, time[1:](hidden)
 
 
 class ContextEmbedding(nn.Module):

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from gpdit.frames import Frame
 from gpdit.inputs import count
 from gpdit.models.attention import attend, attention_weights, rotate
 from gpdit.models.context import ContextEmbedding, ContextNetwork
+from gpdit.models.gate import MomentGate
 from gpdit.models.gaussian_start import GaussianStart
 from gpdit.models.hooks import HookPoint
 from gpdit.models.layers import (
@@ -113,12 +115,15 @@ class DiT(ContextNetwork):
         gaussian_start: Whether to add the v of the Gaussian with the sample covariance, so that
             the network learns only a correction (Chapter 13). It takes Nd up to 2,048, and
             wants 4Nd sequences. It would spoil an experiment on what a transformer learns.
+        gate: Whether the condition is also told the sequence's own second moments, from which it
+            can infer the law (Chapter 17). None lets `train` decide, by a test of the data.
         context_channels: k, for a context of shape ``(batch, N, k)``. `train` sets it.
         seed: Fixes the initial weights.
     """
 
     positions: Tensor
-    first_options = MappingProxyType({"sink": False, "learned_rotation": False})
+    first_options = MappingProxyType({"sink": False, "learned_rotation": False, "gate": False})
+    inherited_options = ("gate",)
     most_hurry = 3.0
 
     def __init__(
@@ -138,6 +143,7 @@ class DiT(ContextNetwork):
         sink: bool = True,
         learned_rotation: bool = True,
         gaussian_start: bool = False,
+        gate: bool | None = None,
         context_channels: int = 0,
         seed: int | None = None,
     ) -> None:
@@ -189,6 +195,10 @@ class DiT(ContextNetwork):
         self.options = {**self.options, "sink": bool(sink), "gaussian_start": bool(gaussian_start)}
         self.reach = length - 1 if window is None else min(length - 1, depth * (int(window) - 1))
         self.options = {**self.options, "learned_rotation": bool(learned_rotation)}
+        self.options = {**self.options, "gate": bool(gate)}
+        if gate:
+            self.gate = MomentGate(length, Frame((channels,)), width, generator)
+            self.reach = length - 1
         spectrum = key_width // heads, 1.5, min(0.1, 3 * (1 / max(length, 2)))
         if context_channels:
             self.context = ContextEmbedding(context_channels, width, width, generator)
@@ -215,12 +225,13 @@ class DiT(ContextNetwork):
         return token_matrices(self.blocks)
 
     def prepare(self, data: Tensor) -> None:
+        super().prepare(data)
         if self.start is not None:
             self.start.fit(data)
 
     def encode(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The ``(batch, N, D)`` tokens that the first block gets, and the condition of all."""
-        added, condition = self.embed_conditions(self.positions, self.time, t, context)
+        added, condition = self.embed_conditions(self.positions, self.time, t, context, x)
         return self.embed(x) + added, condition
 
     def forward(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> Tensor:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from types import MappingProxyType
 from typing import cast
 
 import torch
@@ -12,6 +13,7 @@ from gpdit.inputs import count, one_of, warn
 from gpdit.models.attention import rotate
 from gpdit.models.context import ContextEmbedding, ContextNetwork
 from gpdit.models.dit import Block, split_width
+from gpdit.models.gate import MomentGate
 from gpdit.models.hooks import HookPoint
 from gpdit.models.layers import (
     MOST_BLOCKS,
@@ -83,9 +85,12 @@ class SpacetimeBlock(Block):
         return (places[:, :, None, None] * self.frequencies).sum(dim=1)
 
     def attend(self, y: Tensor, rotation: Tensor) -> Tensor:
+        return self.output(self.fetch(y, rotation))
+
+    def fetch(self, y: Tensor, rotation: Tensor) -> Tensor:
+        """What the heads bring to each token, side by side."""
         value = self.value(y).unflatten(-1, (self.heads, -1))
-        mixed = self.neighbours(*self._query_and_key(y, rotation), value, self.sink)
-        return self.output(mixed.flatten(2))
+        return self.neighbours(*self._query_and_key(y, rotation), value, self.sink).flatten(2)
 
     def maps(self, y: Tensor, condition: Tensor, rotation: Tensor) -> Tensor:
         shift, scale = self.modulation(condition).chunk(6, dim=-1)[:2]
@@ -116,6 +121,7 @@ class SpacetimeDiT(ContextNetwork):
         window: Attention keeps the lags and the offsets, in patches, that are below this. A pair
             gives them apart, as in ``(None, 3)``. The cost is then linear in the pixels. None
             keeps all, but for a window of 4 patches where a frame has over 256.
+        gate: As for the `DiT`: whether it is told the clip's own second moments (Chapter 17).
         data_frame: The `Frame` of the clips. `train` sets it.
         context_frame: That of a context of pictures. `train` sets it.
         context_channels: k, for a context of shape ``(batch, N, k)``. `train` sets it.
@@ -124,6 +130,8 @@ class SpacetimeDiT(ContextNetwork):
 
     positions: Tensor
     places: Tensor
+    first_options = MappingProxyType({"gate": False})
+    inherited_options = ("gate",)
     most_hurry = 3.0
 
     def __init__(
@@ -137,6 +145,7 @@ class SpacetimeDiT(ContextNetwork):
         depth: int = 8,
         heads: int = 4,
         window: int | Sequence[int | None] | None = None,
+        gate: bool | None = None,
         data_frame: Frame | None = None,
         context_frame: Frame | None = None,
         context_channels: int = 0,
@@ -182,6 +191,9 @@ class SpacetimeDiT(ContextNetwork):
         elif context_channels:
             self.context = ContextEmbedding(context_channels, width, width, generator)
         self.reach = min(length - 1, math.ceil(depth / len(kinds)) * ((lags or length) - 1))
+        self.options = {**self.options, "gate": bool(gate)}
+        if gate:
+            self.gate, self.reach = MomentGate(length, data_frame, width, generator), length - 1
         # A step costs about as much as the tokens in its batch, times the width and the depth.
         cost = max(self.frames_a_batch, 4 * length * patches) * width * depth
         self.most_default_steps = max(LEAST_STEPS, DEFAULT_WORK // cost)
@@ -199,18 +211,22 @@ class SpacetimeDiT(ContextNetwork):
             self.context_maps.fit(context)
 
     def forward(self, x: Tensor, t: Tensor, context: Tensor | None = None) -> Tensor:
-        added, condition = self.embed_conditions(self.positions, self.time, t, context)
+        added, condition = self.embed_conditions(self.positions, self.time, t, context, x)
         y = self.embed(self.pictures.cut(x)) + (self.patch_embeddings + added[..., None, :])
         if self.context_maps is not None:
             y = y + self.context_maps(context)
-        y = self.hook_tokens(y.flatten(1, 2))
+        y, condition = self.through_blocks(self.hook_tokens(y.flatten(1, 2)), condition)
+        shift, scale = self.final_modulation(condition).chunk(2, dim=-1)
+        patches = self.read_out(shift.addcmul(y, 1 + scale))
+        return self.pictures.join(patches.unflatten(1, (x.shape[1], -1)))
+
+    def through_blocks(self, y: Tensor, condition: Tensor) -> tuple[Tensor, Tensor]:
+        """The last tokens, and the condition under which they are read out."""
         for block in self.blocks:
             if self.hook_attention.active:
                 self.hook_attention(cast(Block, block).maps(y, condition, self.places))
             y = self.hook_tokens(block(y, condition, self.places))
-        shift, scale = self.final_modulation(condition).chunk(2, dim=-1)
-        patches = self.read_out(shift.addcmul(y, 1 + scale))
-        return self.pictures.join(patches.unflatten(1, (x.shape[1], -1)))
+        return y, condition
 
 
 def _patch_side(patch: int | None, length: int, grid: tuple[int, int]) -> int:

@@ -1,4 +1,4 @@
-"""Probes of a score: attention, Jacobian, receptive field and layers (Chapters 9, 10 and 14)."""
+"""Probes of a score: attention, Jacobian, reach, layers and beliefs (Chapters 9, 10, 14, 17)."""
 
 from gpdit.probes.controls import Controls, attention_controls
 from gpdit.probes.heads import attention_maps, resemblance, value_products
@@ -13,6 +13,7 @@ from gpdit.probes.layers import (
     read_outs,
 )
 from gpdit.probes.locality import locality_floor
+from gpdit.probes.posterior import implied_posterior, posterior_read_out
 from gpdit.probes.surgery import at_length, rearranged, scrambled
 
 __all__ = [
@@ -24,6 +25,7 @@ __all__ = [
     "attention_maps",
     "block_tokens",
     "fit_read_outs",
+    "implied_posterior",
     "influence",
     "jacobian_probe",
     "locality_floor",
@@ -31,6 +33,7 @@ __all__ = [
     "mean_jacobian",
     "mode_leak",
     "path_errors",
+    "posterior_read_out",
     "read_outs",
     "rearranged",
     "resemblance",

@@ -1,4 +1,4 @@
-"""Positions, kernels and Gaussian-process sequences and fields (Chapters 1, 14 and 16)."""
+"""Positions, kernels and Gaussian-process sequences, fields and mixtures (Chapters 1, 16, 17)."""
 
 from gpdit.process.conditioning import Posterior, condition_gaussian
 from gpdit.process.dense import DenseGaussian
@@ -15,6 +15,7 @@ from gpdit.process.kernels import (
     Tabulated,
     as_kernel,
 )
+from gpdit.process.mixture import Mixture
 from gpdit.process.particle import DampedParticle
 from gpdit.process.positions import lag_matrix, lag_products, position_embeddings
 
@@ -27,6 +28,7 @@ __all__ = [
     "GaussianProcess",
     "IrregularProcess",
     "Matern",
+    "Mixture",
     "Posterior",
     "PoweredExponential",
     "RationalQuadratic",

@@ -1,6 +1,6 @@
 """A Gaussian law of sequences, given some of their entries (Chapter 13)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from gpdit.randomness import make_generator
 # claims to know more than the arithmetic does.
 ROUNDING = 1e-15
 IMPLAUSIBLE = 10  # standard deviations, in the root mean square over the observed modes
+TINY = 1e-100
 RESIDUAL, MOST_ITERATIONS = 1e-8, 10_000
 
 
@@ -29,12 +30,14 @@ class Posterior:
         std: The standard deviation of each entry. Both are exact from ``gp.condition``, and are
             estimated from the draws by `impute`.
         gaussian: Whether the law is known to be Gaussian, so that intervals need no draws.
+        weights: Under a `Mixture`, the ``(n, K)`` probabilities of its laws. Otherwise None.
     """
 
     draws: Tensor
     mean: Tensor
     std: Tensor
     gaussian: bool
+    weights: Tensor | None = None
 
     def shaped(self, frame: Frame) -> "Posterior":
         """This, with each frame laid out as `frame` says."""
@@ -118,7 +121,8 @@ class Regression:
     def given(self, guesses: Tensor) -> "Correction":
         """x + C_·o C_oo⁻¹(y − x_o), for guesses x of shape ``(draws, n, N, d)``."""
         result, misses = guesses.flatten(2).clone(), (self.values - guesses).flatten(2)
-        variances, innovation = torch.zeros_like(result[0]), 0.0
+        variances = torch.zeros_like(result[0])
+        innovations, evidence = variances.new_zeros(2, len(variances))
         for mask, members in self.groups:
             # With R_oᵀ = QT, the observations fix the part of the white noise that Q spans.
             basis, triangle = torch.linalg.qr(self.root[mask].T)
@@ -127,28 +131,36 @@ class Regression:
             explained = self.root @ basis
             result[:, members] += white @ explained.T
             variances[members] = (self.root - explained @ basis.T).square().sum(dim=1)
-            squares = white[0].square().sum(dim=1).max().item() / max(1, len(triangle))
-            innovation = max(innovation, squares**0.5)
+            squares = white[0].square().sum(dim=1)
+            innovations[members] = (squares / max(1, len(triangle))).sqrt()
+            evidence[members] = -squares / 2 - triangle.diagonal().abs().log().sum()
         moved = torch.where(self.observed, self.values, result.view_as(guesses))
-        return Correction(moved, variances.view_as(self.values) * ~self.observed, innovation)
+        unknown = variances.view_as(self.values) * ~self.observed
+        return Correction(moved, unknown, innovations, evidence)
 
 
 class Correction(NamedTuple):
-    """The conditioned guesses, their conditional variances, and how far the prior ones missed.
+    """The conditioned guesses, their conditional variances, and how far the first one missed.
 
-    `innovation` is the root mean square of the whitened innovations of the worst sequence.
+    For each sequence, `innovations` is the root mean square of the whitened misses. `evidence` is
+    the log-density of the observations about that guess, less a term that only counts them.
     """
 
     guesses: Tensor
     variances: Tensor
-    innovation: float
+    innovations: Tensor
+    evidence: Tensor
 
     def warn_if_implausible(self) -> None:
-        if self.innovation > IMPLAUSIBLE:
-            warn(
-                f"The observations are {self.innovation:,.0f} standard deviations from what this "
-                "law makes, so the result may be wild. If they are rounded or noisy, pass noise=..."
-            )
+        _warn_if_implausible(self.innovations)
+
+
+def _warn_if_implausible(innovations: Tensor) -> None:
+    if (worst := innovations.max().item()) > IMPLAUSIBLE:
+        warn(
+            f"The observations are {worst:,.0f} standard deviations from what this law makes, so "
+            "the result may be wild. If they are rounded or noisy, pass noise=..."
+        )
 
 
 def condition_gaussian(
@@ -173,20 +185,39 @@ def condition_gaussian(
             "Pass an (N, d) mean and an (Nd, Nd) covariance."
         )
     values, mask = as_observations(data, observed, (mean.shape[0], mean.shape[1]))
-    # In units of each entry's own spread, a small channel is not mistaken for a singular one.
-    spread = covariance.diagonal().sqrt()
-    unit = torch.where(spread > 0, spread, 1)
-    correlation = covariance / torch.outer(unit, unit)
-    correlation.diagonal().fill_(1)
-    root, spread = covariance_root(*torch.linalg.eigh(correlation)), spread.view(mean.shape)
+    return condition_on_each([(mean, covariance)], values, mask, draws, seed)[0][0]
+
+
+def condition_on_each(
+    laws: Iterable[tuple[Tensor, Tensor]],
+    values: Tensor,
+    mask: Tensor,
+    draws: int,
+    seed: int | None,
+) -> tuple[list[Posterior], Tensor]:
+    """The posterior under each mean and covariance, and the ``(n, K)`` log-evidence for them."""
     size = (draw_count("draws", draws, values.shape), *values.shape)
     z = torch.randn(size, generator=make_generator(seed, "conditioning"), dtype=torch.float64)
-    # The first guess is the mean, and the others are draws of the prior.
-    guesses = torch.cat([torch.zeros_like(z[:1]), (z.flatten(2) @ root).view(size)])
-    found = Regression((values - mean) / unit.view(mean.shape), mask, root).given(guesses)
-    found.warn_if_implausible()
-    filled = torch.where(mask, values, mean + spread * found.guesses)
-    return Posterior(filled[1:], filled[0], spread * found.variances.sqrt(), True)
+    posteriors, innovations, evidence = [], [], []
+    for mean, covariance in laws:
+        # In units of each entry's own spread, a small channel is not mistaken for a singular one.
+        spread = covariance.diagonal().sqrt().view(mean.shape)
+        unit = torch.where(spread > 0, spread, 1)
+        correlation = covariance / torch.outer(unit.flatten(), unit.flatten())
+        correlation.diagonal().fill_(1)
+        root = covariance_root(*torch.linalg.eigh(correlation))
+        # The first guess is the mean, and the others are draws of the prior.
+        guesses = torch.cat([torch.zeros_like(z[:1]), (z.flatten(2) @ root).view(size)])
+        found = Regression((values - mean) / unit, mask, root).given(guesses)
+        filled = torch.where(mask, values, mean + spread * found.guesses)
+        posteriors.append(Posterior(filled[1:], filled[0], spread * found.variances.sqrt(), True))
+        innovations.append(found.innovations)
+        # An entry with no variance either rules the law out, or is very strong evidence for it.
+        possible = ((values == mean) | ~mask | (spread > 0)).flatten(1).all(dim=1)
+        volume = (spread.clamp(min=TINY).log() * mask).sum((1, 2))
+        evidence.append((found.evidence - volume).where(possible, -1 / TINY))
+    _warn_if_implausible(torch.stack(innovations).amin(dim=0))
+    return posteriors, torch.stack(evidence, dim=1)
 
 
 def condition_by_products(

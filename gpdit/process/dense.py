@@ -1,5 +1,7 @@
 """Gaussian sequences with no structure in their covariance (Chapter 12)."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -56,10 +58,21 @@ class DenseGaussian:
     def score(self, x: Array, t: Array) -> Tensor:
         """The exact score."""
         x = as_sequences("x", x, self.shape)
+        amounts, variances = self._system(x, t)
+        return cast_like(-(amounts / variances @ self._modes.T).view(x.shape), x)
+
+    def log_density(self, x: Array, t: Array = 0.0) -> Tensor:
+        """The log-density of each sequence at diffusion time `t`: float64, shape ``(batch,)``."""
+        x = as_sequences("x", x, self.shape)
+        amounts, variances = self._system(x, t)
+        terms = amounts**2 / variances + (2 * math.pi * variances).log()
+        return -terms.sum(dim=1).to(x.device) / 2
+
+    def _system(self, x: Tensor, t: Array) -> tuple[Tensor, Tensor]:
+        """x − αμ in the modes, and their variances at time `t`."""
         signal, noise = signal_and_noise(batch_times(t, x).cpu()[:, 0])
-        modes = (x.cpu().double().flatten(1) - signal * self.mean.flatten()) @ self._modes
-        modes = modes / (signal**2 * self._variances + noise**2)
-        return cast_like(-(modes @ self._modes.T).view(x.shape), x)
+        amounts = (x.cpu().double().flatten(1) - signal * self.mean.flatten()) @ self._modes
+        return amounts, signal**2 * self._variances + noise**2
 
     def standardised(self, normalisation: Normalisation) -> "DenseGaussian":
         """The law of these sequences in the units of a trained model."""

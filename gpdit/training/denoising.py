@@ -42,6 +42,8 @@ class DenoisingSteps:
     ) -> None:
         self.average, self.examples, self.recipe = average, examples, recipe
         self.generator, self.ranks, self.device = generator, ranks, examples.clean.device
+        if recipe.context_dropout and not examples.context.shape[2]:
+            raise ValueError("context_dropout has no context to drop. Pass one, such as labels.")
         length = examples.clean.shape[1]
         self.batch_size = recipe.batch(length, average.frames_a_batch, average.tokens_a_frame)
         if self.batch_size < ranks.count:
@@ -81,13 +83,18 @@ class DenoisingSteps:
             len(examples.clean), size, generator=self.generator, device=self.device
         )
         clean, context, known = examples.rows(chosen)
+        told = torch.ones(size, dtype=torch.bool, device=self.device)
+        if self.recipe.context_dropout:
+            chances = clean.new_empty(size).uniform_(generator=self.generator)
+            told = chances >= self.recipe.context_dropout
+            context = context * told[:, None, None]
         whole = draw_batch(clean, self.generator, context, known, self.lateness)
         pairs = [part.unflatten(0, (2, -1)) for part in whole]
         if block:
             # At the earlier times, x gives its own clean sequence away.
             late = slice(self.batch_size // 2, None)
             batch = Batch(*(part[:, late].flatten(0, 1) for part in pairs))
-            stable = block.stabilised(batch, chosen[late].repeat(2))
+            stable = block.stabilised(batch, chosen[late].repeat(2), told[late].repeat(2))
             for part, new in zip(pairs, stable, strict=True):
                 part[:, late] = new.unflatten(0, (2, -1))
         share = slice(self.ranks.index, None, self.ranks.count)

@@ -145,6 +145,11 @@ class DiffusionModel(nn.Module):
         """``(N, d)``, as the network takes it."""
         return self.shape[0], self.frame.size
 
+    @property
+    def sampler(self) -> str:
+        """The default method of sampling. A network with a gate has laws to keep in proportion."""
+        return "dpm" if self.options.get("gate") else "sde"
+
     def rebuilt_network(self, seed: int | None) -> Network:
         """An untrained network of the same kind and options."""
         sizes = self.flat_shape, self.options, self.context_channels
@@ -190,15 +195,15 @@ class DiffusionModel(nn.Module):
         seed: int | None = None,
         *,
         steps: int = 100,
-        method: str = "sde",
+        method: str | None = None,
         denoise: bool = False,
         context: Array | None = None,
     ) -> Tensor:
         """Generate `n` sequences in the user's units, as float64 on the CPU.
 
         Clips have the shape of those that it was trained on, with NaN in their missing cells.
-        The sampler takes `steps` steps of the reverse SDE (`method` ``"sde"``) or of the
-        probability-flow ODE (``"ode"``). Sampling stops at t = 0.01, where noise of a tenth of a
+        The sampler takes `steps` steps of a `method` of `gpdit.sample`. None takes the reverse
+        SDE, as `sampler` names it. Sampling stops at t = 0.01, where noise of a tenth of a
         standard deviation is left, which shows on smooth data. `denoise` removes it with a last
         step to the conditional mean (x + σ²s)/α, by Tweedie's formula. `context` is the ``(n, N,
         k)`` context of a model that was trained with one.

@@ -66,6 +66,9 @@ class Recipe:
             or with a context, takes 0.
         least_batch: A default batch has at least so many sequences, as far as they fit in 1,024
             frames, and never under 4.
+        context_dropout: The chance that a sequence's context is replaced by zeros in a step. Then
+            ``model.given(zeros)`` is the score with no context, as `gpdit.guided` needs. It suits
+            one-hot labels, for which zeros are no label at all (Chapter 17).
         capture: On CUDA, record the network's two passes as CUDA graphs and replay them, to save
             launching hundreds of small kernels. Other devices ignore it. Its gain is unmeasured.
     """
@@ -85,6 +88,7 @@ class Recipe:
     references: int | None = 8192
     lateness: float = 0.6
     least_batch: int = 8
+    context_dropout: float = 0.0
     capture: bool = False
 
     def __post_init__(self) -> None:
@@ -104,8 +108,9 @@ class Recipe:
         for size in ("batch_size", "held_out_frames", "frames_a_step", "references"):
             if getattr(self, size) is not None:
                 object.__setattr__(self, size, count(size, getattr(self, size)))
-        lateness = positive("lateness", self.lateness, below=1) if self.lateness != 0 else 0.0
-        object.__setattr__(self, "lateness", lateness)
+        for share in ("lateness", "context_dropout"):
+            value = getattr(self, share)
+            object.__setattr__(self, share, positive(share, value, below=1) if value != 0 else 0.0)
         if self.capture and self.compile:
             raise ValueError("capture and compile both replace the network's passes. Pass one.")
         one_of("weighting", self.weighting, WEIGHTINGS)

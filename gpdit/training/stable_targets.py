@@ -36,18 +36,20 @@ class References:
         parts = (part.tensor_split(math.ceil(len(part) / size)) for part in examples)
         return [cls(Examples(*block)) for block in zip(*parts, strict=True)]
 
-    def stabilised(self, batch: Batch, chosen: Tensor) -> Batch:
+    def stabilised(self, batch: Batch, chosen: Tensor, told: Tensor | None = None) -> Batch:
         """`batch`, made from the `chosen` rows, with each clean sequence replaced by E[x₀ | x].
 
         The noise changes to match, so the network sees the same x. The gradient is linear in the
-        target, so its mean stays as it is and its variance falls.
+        target, so its mean stays as it is and its variance falls. `told` is False where the
+        context was dropped.
         """
         signal, noise = signal_and_noise(batch.t[:, None])
         clean, z, known = batch.clean.flatten(1), batch.z.flatten(1), batch.known
         x = signal * clean + noise * z
         logits = signal / noise**2 * (x @ self.rows.T - signal * self.half_energies)
         if self.groups is not None:
-            logits = logits.where(self.groups[chosen, None] == self.groups, -math.inf)
+            alike = self.groups[chosen, None] == self.groups
+            logits = logits.where(alike if told is None else alike | ~told[:, None], -math.inf)
         weights = (logits - logits.amax(dim=1, keepdim=True)).clamp(min=LEAST_LOGIT).softmax(dim=1)
         if self.known is None:
             mean = weights @ self.rows

@@ -7,9 +7,10 @@ from typing import Any
 import torch
 
 from gpdit.diffusion import Normalisation
-from gpdit.frames import axes
+from gpdit.frames import Frame, axes
 from gpdit.inputs import Array, warn
 from gpdit.models.architectures import Architecture, resolve
+from gpdit.models.gate import is_overdispersed
 from gpdit.training.examples import TrainingData
 from gpdit.training.model import DiffusionModel, History
 from gpdit.training.recipe import Recipe
@@ -22,6 +23,7 @@ class _Unchosen(str):
 
 DIT = _Unchosen("dit")
 FAR = 3
+GATED = ("dit", "spacetime")
 # The usual rate would first shake trained weights far from where they are.
 FINE_TUNING_RATE = 0.003
 
@@ -45,6 +47,11 @@ def new_model(
 ) -> DiffusionModel:
     clean, d = data.examples.clean, data.frame.size
     units = Normalisation.fit(clean, data.frame) if standardise else Normalisation.identity(d)
+    # A window is a promise that no frame sees far, which a gate would break.
+    undecided = options.get("gate") is None and options.get("window") is None
+    if undecided and resolve(architecture)[0] in GATED:
+        frame = data.frame if resolve(architecture)[0] == "spacetime" else Frame((d,))
+        options = options | {"gate": is_overdispersed(clean, frame, units)}
     sizes = data.shape, units, options, seed, data.context_channels
     return DiffusionModel(architecture, *sizes, frame=data.frame, context_frame=data.context_frame)
 
