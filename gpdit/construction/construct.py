@@ -7,11 +7,12 @@ from typing import Any, overload
 from gpdit.construction.approximate import Softmax, Trapezoid
 from gpdit.construction.constructed_score import ConstructedScore
 from gpdit.construction.exact import Exact
+from gpdit.construction.mixture import ConstructedMixtureScore, construct_for_mixture
 from gpdit.construction.patches import ConstructedFieldScore, construct_for_field
 from gpdit.construction.plan import Plan, default_radius
 from gpdit.diffusion.schedule import T0
 from gpdit.inputs import count, one_of, positive
-from gpdit.process import FieldProcess, GaussianProcess
+from gpdit.process import FieldProcess, GaussianProcess, Mixture
 from gpdit.unrolling import Truncation, steps_needed
 from gpdit.unrolling.descent import METHODS
 from gpdit.unrolling.truncation import Window, choose_truncation
@@ -26,35 +27,46 @@ def construct_transformer(gp: GaussianProcess, *args: Any, **keywords: Any) -> C
 def construct_transformer(
     gp: FieldProcess, *args: Any, **keywords: Any
 ) -> ConstructedFieldScore: ...
+@overload
+def construct_transformer(gp: Mixture, *args: Any, **keywords: Any) -> ConstructedMixtureScore: ...
 def construct_transformer(
-    gp: GaussianProcess | FieldProcess,
+    gp: GaussianProcess | FieldProcess | Mixture,
     steps: int | None = None,
     tol: float | None = None,
     window: Window = "auto",
-    method: str = "gd",
+    method: str | None = None,
     t0: float = T0,
     style: str = "exact",
     radius: float | None = None,
-) -> ConstructedScore | ConstructedFieldScore:
+) -> ConstructedScore | ConstructedFieldScore | ConstructedMixtureScore:
     """Write down the weights of a transformer that computes the score of `gp` (Chapter 5).
 
     The result is an ``nn.Module`` and a score. Networks of more than a million blocks or fifty
     million parameters are refused, and so is a `tol` that rounding in float64 could spoil.
 
     Args:
-        gp: The process whose score is wanted. A field goes on to `construct_for_field`.
+        gp: The process whose score is wanted. A field goes on to `construct_for_field`. A
+            `Mixture` of processes or of fields takes no `window` or `style` (Chapter 17).
         steps: K, the number of descent steps. Give this or `tol`. The styles other than
             ``"exact"`` then multiply to full precision, in 26 blocks a step.
         tol: For every t ≥ `t0`, the error is at most tol·‖s‖ for ``"exact"``, and at most
-            tol·max(‖s‖, 1) for the other styles, where s is the exact score.
+            tol·max(‖s‖, 1) for the other styles and for a mixture, where s is the exact score.
         window: J, as for `UnrolledScore`. ``"softmax"`` keeps every lag and takes no integer.
-        method: ``"gd"``, or for ``"exact"`` also ``"momentum"``.
+        method: ``"gd"``, or for ``"exact"`` also ``"momentum"``. None takes the first, and
+            for a mixture the second.
         t0: The smallest diffusion time that the network is sized for.
         style: ``"exact"`` takes one block a step. ``"trapezoid"`` is the book's version of
             Theorem 1 of Fu et al. ``"softmax"`` takes one head, and needs the kernel exp(−m²/ℓ).
         radius: The largest ‖x − αμ‖ that the network takes. None means no limit for ``"exact"``,
-            and for the other styles one that noisy data all but never reaches.
+            and for the other styles or a mixture one that noisy data all but never reaches.
     """
+    if isinstance(gp, Mixture):
+        if (style, window) != ("exact", "auto"):
+            raise ValueError("A mixture chooses its own style and windows. Leave both out.")
+        method = one_of("method", "momentum" if method is None else method, METHODS)
+        tol, t0 = one_size(steps, tol), positive("t0", t0)
+        return construct_for_mixture(gp, steps, tol, method, t0, radius)
+    method = "gd" if method is None else method
     if isinstance(gp, FieldProcess):
         if style != "exact" or radius is not None:
             raise ValueError("A field has only the exact construction. Leave out style and radius.")

@@ -93,10 +93,14 @@ class ConstructedFieldScore(nn.Module):
 
     def forward(self, x: Array, t: Array) -> Tensor:
         flat = self.frame.sequences("x", x, self.shape[0])
-        patches = self.transformer(self.encode(flat, t))
+        score = self.frames(self.transformer(self.encode(flat, t)))
+        return self.frame.like(cast_like(score, flat), x)
+
+    def frames(self, patches: Tensor) -> Tensor:
+        """From ``(batch, N·P, q)`` patches to ``(batch, N, d)`` sequences."""
         side, (rows, columns) = self.stencil.patch, self.stencil.patches
-        cells = patches.view(*flat.shape[:2], rows, columns, -1, side, side)
-        return self.frame.like(cast_like(cells.permute(0, 1, 4, 2, 5, 3, 6).flatten(2), flat), x)
+        cells = patches.view(len(patches), self.shape[0], rows, columns, -1, side, side)
+        return cells.permute(0, 1, 4, 2, 5, 3, 6).flatten(2)
 
     def encode(self, x: Array, t: Array) -> Tensor:
         """The tokens ``(batch, N·P, D)`` that the first block receives."""
@@ -176,8 +180,7 @@ def construct_for_field(
         )
     if tol is not None:
         smallest, largest = stencil.extremes(t0)
-        # A head's weight is a difference of inner products, which grow as the circles' areas.
-        rounding = 64 * EPSILON * largest / smallest * max(2 * law.length, *stencil.patches) ** 2
+        rounding = field_rounding(stencil, t0)
         if tol - tau < 2 * rounding:
             raise ValueError(
                 f"tol={tol:g} is more than float64 can promise here. Pass a tol above "
@@ -185,6 +188,13 @@ def construct_for_field(
             )
         steps = steps_needed(largest / smallest, (tol - tau - rounding) / (1 + tau), method)
     return ConstructedFieldScore(stencil, attention, method, count("steps", steps or 0, 0), t0, tol)
+
+
+def field_rounding(stencil: Stencil, t0: float) -> float:
+    """An estimate of the relative error that float64 adds to the score."""
+    smallest, largest = stencil.extremes(t0)
+    # A head's weight is a difference of inner products, which grow as the circles' areas.
+    return 64 * EPSILON * largest / smallest * max(2 * stencil.law.length, *stencil.patches) ** 2
 
 
 def _transformer(

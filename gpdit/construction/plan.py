@@ -12,7 +12,7 @@ from gpdit.construction.encoder import Encoder
 from gpdit.construction.slots import Slots
 from gpdit.construction.transformer import Transformer
 from gpdit.diffusion.schedule import HORIZON
-from gpdit.process import GaussianProcess, lag_products
+from gpdit.process import FieldProcess, GaussianProcess, lag_products
 from gpdit.unrolling import Truncation
 from gpdit.unrolling.descent import coefficients
 
@@ -21,7 +21,7 @@ MAX_BLOCKS = 10**6
 MAX_PARAMETERS = 5 * 10**7
 
 
-def default_radius(gp: GaussianProcess) -> float:
+def default_radius(gp: GaussianProcess | FieldProcess) -> float:
     """A bound on ‖x − αμ‖ that a noisy sequence breaks with probability below e⁻³², at any t.
 
     It also covers the white noise that the samplers start from.

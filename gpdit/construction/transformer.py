@@ -63,7 +63,7 @@ class Snapshot:
 
 
 class Transformer(nn.Module):
-    """Runs `setup` once and `step` `repeats` times on tokens, then reads one slot out.
+    """Runs `setup` once and `step` `repeats` times on tokens, then `finish`, and reads a slot out.
 
     Args:
         slots: The layout of a token.
@@ -71,14 +71,22 @@ class Transformer(nn.Module):
         step: Blocks whose weights are shared by every repeat.
         repeats: How often they run.
         result: The slot that the read-out returns.
+        finish: The last blocks.
     """
 
     def __init__(
-        self, slots: Slots, setup: Sequence[Block], step: Sequence[Block], repeats: int, result: str
+        self,
+        slots: Slots,
+        setup: Sequence[Block],
+        step: Sequence[Block],
+        repeats: int,
+        result: str,
+        finish: Sequence[Block] = (),
     ) -> None:
         super().__init__()
         self.slots, self.repeats = slots, repeats
         self.setup, self.step = nn.ModuleList(setup), nn.ModuleList(step)
+        self.finish = nn.ModuleList(finish)
         self.read_out = nn.Parameter(slots.read(result), requires_grad=False)
 
     def extra_repr(self) -> str:
@@ -86,7 +94,7 @@ class Transformer(nn.Module):
 
     def blocks(self) -> Iterator[Block]:
         """Every block in the order that it runs."""
-        order = chain(self.setup, chain.from_iterable(repeat(self.step, self.repeats)))
+        order = chain(self.setup, chain.from_iterable(repeat(self.step, self.repeats)), self.finish)
         return (block for block in order if isinstance(block, Block))
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -104,7 +112,7 @@ class Transformer(nn.Module):
     def size(self) -> Size:
         """The `Size` of this network."""
         return Size(
-            blocks=len(self.setup) + self.repeats * len(self.step),
+            blocks=len(self.setup) + self.repeats * len(self.step) + len(self.finish),
             heads=max((m.heads for m in self.modules() if isinstance(m, Attention)), default=0),
             width=self.slots.width,
             parameters=sum(weight.numel() for weight in self.parameters()),

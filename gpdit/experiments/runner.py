@@ -24,6 +24,7 @@ from gpdit.experiments.studies import (
     equal_time,
     error_split,
     filling,
+    gated_records,
     gradient_noise,
     iteration,
     length,
@@ -84,9 +85,10 @@ EXPERIMENTS: dict[str, Callable[[str], Sequence[AnyTrial]]] = {
     "field-defaults": wind.default_trials,
     "mixtures": mixtures.trials,
     "commitment": mixtures.commitment_trials,
+    "gated-records": gated_records.trials,
 }
 # These need files that the package does not ship, so scripts in benchmarks/ record them.
-ON_OUTSIDE_DATA = ("real-field", "real-video")
+ON_OUTSIDE_DATA = ("real-field", "real-video", "foundation-model")
 SCALES = ("smoke", "book", "paper")
 RECORDED = Path(__file__).with_name("recorded")
 # Raise this when a change to training or measuring makes earlier runs incomparable. A change

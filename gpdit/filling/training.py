@@ -65,6 +65,7 @@ def train_filler(
     seed: int | None = None,
     device: torch.device | str = "cpu",
     progress: bool = False,
+    builder: Callable[..., GapDiT] = new_network,
 ) -> Filler:
     """The plain Gaussian and its network, with none of the choices that `gpdit.fill` validates."""
     randomness, plain = randomness_of(seed), Specification.plain(len(columns), length)
@@ -80,6 +81,7 @@ def train_filler(
         seed=seed,
         device=device,
         progress=progress,
+        builder=builder,
     )
 
 
@@ -98,6 +100,7 @@ def train_network(
     seed: int | None = None,
     device: torch.device | str = "cpu",
     progress: bool = False,
+    builder: Callable[..., GapDiT] = new_network,
 ) -> Filler:
     """Add a network that is trained on gaps like `outages`, or on forecasts with known `inputs`.
 
@@ -109,7 +112,7 @@ def train_network(
     if not steps:
         return filler
     width = min(max(48, 8 * math.ceil(filler.process.channels / 4)), 128)
-    network = new_network(filler.length, filler.process.channels, width, DEPTH, seed).to(device)
+    network = builder(filler.length, filler.process.channels, width, DEPTH, seed).to(device)
     cells = None
     if with_cells:
         new = CellNetwork(filler.length, filler.process.weights, CELL_WIDTH, CELL_DEPTH, seed)

@@ -16,13 +16,15 @@ def steepness(length: int, limit: float) -> float:
 
 
 def product_head(
-    slots: Slots, length: int, scalar: str, limit: float, value: Tensor, output: Tensor
+    slots: Slots, length: int, scalar: str | Tensor, limit: float, value: Tensor, output: Tensor
 ) -> Attention:
     """A head that adds w·``output @ value @ y_i`` to y_i, where the slot `scalar` holds w.
 
     For 0 ≤ w ≤ `limit`, its weight ReLU(M(⟨e_i, e_j⟩ − g_0) + w) is w if i = j, and otherwise 0.
+    `scalar` may also be a row that reads w.
     """
     steep = steepness(length, limit)
-    offset = slots.read(scalar) - steep * lag_products(length)[0] * slots.read("one")
+    row = slots.read(scalar) if isinstance(scalar, str) else scalar
+    offset = row - steep * lag_products(length)[0] * slots.read("one")
     query = torch.cat([steep * slots.read("position"), offset])
     return Attention(query[None], slots.read("position", "one")[None], value[None], output[None])

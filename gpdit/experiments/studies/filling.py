@@ -89,9 +89,13 @@ class FillingTrial:
         if out is not None:
             filler.save(out)
         forecasters = trained(2 * self.horizon, self.horizon), trained(self.horizon + 1, 1)
-        return self._fill(filler, later, generator) | self._forecast(*forecasters, later, generator)
+        return self.fill_skills(filler, later, generator) | self._forecast(
+            *forecasters, later, generator
+        )
 
-    def _fill(self, filler: Filler, later: Table, generator: torch.Generator) -> dict[str, float]:
+    def fill_skills(
+        self, filler: Filler, later: Table, generator: torch.Generator
+    ) -> dict[str, float]:
         cases, measured = windows_of(later, self.length, self.windows), dict[str, float]()
         truth = cases.values.view(len(cases.sizes), self.length, -1)
         for task, observed in weather.tasks(self.length).items():

@@ -21,7 +21,8 @@ from gpdit.randomness import make_generator
 from gpdit.training import DiffusionModel, train
 
 STEPS = {"smoke": 2, "book": None, "paper": 50_000}
-SAMPLER_STEPS, PROBE_TIME = 30, 0.5
+# Clips get fewer steps of the sampler than the default, to save time.
+SAMPLER_STEPS, CLIP_STEPS, PATH_STEPS, PROBE_TIME = 100, 20, 30, 0.5
 SNAPSHOTS = (0, 12, 25, 50, 100, 200, 400, 800, 1600)
 # With no gate, and with at least as many weights as a network has with one.
 LARGER = {"dit": {"feed_forward_width": 104}, "spacetime": {"depth": 10}}
@@ -120,10 +121,11 @@ class MixtureTrial:
     def _shares(self, model: DiffusionModel, seen: Mixture) -> dict[str, float]:
         """Each law's share of the samples over its weight, beside the exact score's."""
         measured, size = {}, (self.samples, *seen.shape)
+        steps = CLIP_STEPS if seen.frame.is_picture else SAMPLER_STEPS
         like: dict[str, Any] = {"dtype": model.first_weight.dtype}
         like["device"] = model.first_weight.device
         for name, score in (("share", model), ("exact_share", seen.score)):
-            drawn = sample(score, size, SAMPLER_STEPS, seed=self.seed, **like)
+            drawn = sample(score, size, steps, seed=self.seed, **like)
             ratios = seen.posterior(drawn, T0).mean(dim=0).cpu() / seen.weights
             measured |= {f"{name}@law={k}": ratio for k, ratio in enumerate(ratios.tolist())}
         return measured
@@ -145,7 +147,7 @@ class CommitmentTrial:
         data = law.sample(self.n, self.seed)
         model = train(data, "dit", self.steps, False, self.seed, device, progress=False)
         measured = {"score_error": score_error(model, law, n=max(2, self.samples // 8))}
-        path = sample_path(model, (self.samples, *law.shape), SAMPLER_STEPS, "dpm", seed=self.seed)
+        path = sample_path(model, (self.samples, *law.shape), PATH_STEPS, "dpm", seed=self.seed)
         guesses = {t: law.posterior(y, t).argmax(dim=1) for t, y in path}
         for t, guess in guesses.items():
             measured[f"undecided@t={t:.4g}"] = (guess != guesses[T0]).double().mean().item()
@@ -160,8 +162,8 @@ def trials(scale: str) -> list[MixtureTrial]:
             MixtureTrial(law="six-kernels", network="larger", samples=2, **small),
             MixtureTrial(law="two-winds", network="agreement", **small),
         ]
-    samples = {"six-kernels": 8192, "two-winds": 512, "eight-winds": 1024}
-    samples |= {"sensors": 8192, "skies": 768}
+    samples = {"six-kernels": 8192, "two-winds": 768, "eight-winds": 3072}
+    samples |= {"sensors": 8192, "skies": 1024}
     runs = [(law, "default") for law in samples]
     runs += [("six-kernels", "plain"), ("six-kernels", "larger")]
     runs += product(("two-winds", "eight-winds"), ("larger", "agreement"))
