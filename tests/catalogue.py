@@ -19,6 +19,8 @@ MEAN = torch.linspace(-3, 9, 60).view(20, 3)
 SHIFTED = gpdit.GaussianProcess(SKEWED.kernel, 20, SPATIAL, MEAN)
 LONG = {name: named_process(name, 128, 1) for name in ("standard", "long", "smooth", "echo")}
 CLOUDS = gpdit.FieldProcess(wind=(0, 1.5))
+WINDS = gpdit.data.named_mixture("eight-winds")
+RHYTHMS = gpdit.Mixture(gpdit.data.named_mixture("two-rhythms", 12).laws, [0.7, 0.3])
 KERNELS = {"rough": (1, 4), "smooth": (2, 16)}
 
 
@@ -32,7 +34,11 @@ def trained():
     """The second has units of its own, a mean, no sink and other sizes than the default."""
     options = {"depth": 2, "heads": 2, "key_width": 8, "value_width": 6, "sink": False}
     own = gpdit.train(SHIFTED.sample(200, 0), steps=30, options=options, seed=0, progress=False)
-    return {"shipped": (gpdit.pretrained("standard"), standard_process()), "own": (own, SHIFTED)}
+    gated = gpdit.train(
+        SHIFTED.sample(200, 0), steps=30, options={"gate": True}, seed=0, progress=False
+    )
+    models = {"own": (own, SHIFTED), "gated": (gated, SHIFTED)}
+    return {"shipped": (gpdit.pretrained("standard"), standard_process())} | models
 
 
 def shipped():
@@ -68,6 +74,8 @@ BUILDERS = {
     "drawn_gaps": lambda: live.drawn_gaps(pretrained_filler(), windows_of(weather_table(), 32, 3)),
     "wind": live.wind,
     "looks": lambda: live.looks(gpdit.pretrained("clouds"), CLOUDS),
+    "beliefs": lambda: live.beliefs(gpdit.pretrained("winds"), WINDS),
+    "guidance": lambda: live.guidance(RHYTHMS),
 }
 
 

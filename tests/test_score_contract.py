@@ -17,7 +17,12 @@ from reference import random_inputs
 
 GP = standard_process(6, 2, nu=2, ell=1)
 STAMPED = IrregularProcess(GP.kernel, [0, 0.3, 4, 2, 2, 5], GP.spatial_cov)
+MIXED = gpdit.Mixture([GP, standard_process(6, 2)])
 BUILDERS = {
+    "mixture": lambda: MIXED.score,
+    "for a mixture": lambda: gpdit.construct_transformer(MIXED, steps=20),
+    "guided": lambda: gpdit.guided(GP.score, MIXED.score, 2),
+    "gated": lambda: gpdit.train(MIXED.sample(64), steps=20, options={"gate": True}),
     "exact": lambda: GP.score,
     "gd": lambda: gpdit.UnrolledScore(GP, steps=20),
     "momentum": lambda: gpdit.UnrolledScore(GP, tol=1e-3, method="momentum"),

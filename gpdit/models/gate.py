@@ -20,7 +20,7 @@ from gpdit.models.pictures import Pictures
 STATISTICS = 16
 # A window of a sequence, and the leading channels that it and a window of a clip keep.
 MOST_FRAMES, MOST_VALUES, MOST_CHANNELS, MOST_COLOURS = 12, 32, 16, 2
-MOST_WINDOWS = 2048
+MOST_WINDOWS, LEAST_ENERGY = 2048, 1e-3
 # So many sequences are blended into each surrogate, which divides their fourth cumulants by it.
 BLENDED = 32
 FEWEST_SEQUENCES, MOST_SEQUENCES, MOST_FITTED_VALUES = 256, 4096, 2**24
@@ -29,7 +29,7 @@ LEAST_RATIO, LEAST_ERRORS = 1.5, 4.0
 
 
 class LocalMoments(nn.Module):
-    """Quadratic statistics of a noisy sequence, in which the training sequences differ most.
+    """Statistics of a noisy sequence's second moments, in which the data differs most.
 
     It averages ppᵀ over small windows p, in the principal components of such windows, and whitens
     that for the time t. It keeps the directions in which the result varies more than a Gaussian's.
@@ -77,7 +77,7 @@ class LocalMoments(nn.Module):
         return fitted
 
     def forward(self, x: Tensor, t: Tensor) -> Tensor:
-        """``(batch, STATISTICS)`` numbers, with a mean of 0 over the data at every time."""
+        """``(batch, STATISTICS)`` numbers, near 0 for a sequence with the data's own moments."""
         # The thin modes multiply any rounding by 1/σ.
         with nullcontext() if x.is_meta else torch.autocast(x.device.type, enabled=False):
             signal, noise = signal_and_noise(t[:, None])
@@ -113,11 +113,15 @@ class LocalMoments(nn.Module):
         return parts.mT @ parts / len(self.windows)
 
     def _whitened(self, centred: Tensor, variances: Tensor) -> Tensor:
-        """The upper triangle of the whitened moments, less that of the identity."""
-        rows, columns = self.pairs
-        ratios = self._moments(centred)[:, rows, columns] / self._pair_means(variances)
-        # A Gaussian's square varies twice as much as a product.
-        return ratios.where(rows != columns, (ratios - 1) / 2**0.5)
+        """The upper triangle of the correlations, with the log of each energy over its variance.
+
+        Two smooth laws differ in energies that are both tiny, which only the logarithm shows.
+        """
+        (rows, columns), moments = self.pairs, self._moments(centred)
+        energies = moments.diagonal(dim1=1, dim2=2) + LEAST_ENERGY * variances
+        correlations = moments[:, rows, columns] / self._pair_means(energies)
+        # By chance, a Gaussian's log-energy varies twice as much as a correlation.
+        return correlations.where(rows != columns, (energies / variances).log()[:, rows] / 2**0.5)
 
     def _pair_means(self, values: Tensor) -> Tensor:
         return (values[:, self.pairs[0]] * values[:, self.pairs[1]]).sqrt()
@@ -137,7 +141,7 @@ class MomentGate(nn.Module):
         self.moments.load_state_dict(LocalMoments.of(data, self.moments.frame).state_dict())
 
     def forward(self, x: Tensor, t: Tensor, hidden: Tensor) -> Tensor:
-        # Laws may differ in variance by orders of magnitude, which asinh tames as a log would.
+        # asinh tames the statistics of an outlier.
         hidden = hidden + self.embed(self.moments(x, t).asinh())[:, None]
         return hidden + self.contract(functional.silu(self.expand(functional.silu(hidden))))
 

@@ -38,7 +38,8 @@ def value_products(model: DiffusionModel, t: float) -> Tensor:
 
     The result has shape ``(blocks, heads, d, d)`` and is in standardised units. It is the product
     of the embedding, the value and output matrices and the read-out, with the scales and gates of
-    time `t`. Paths through other layers are left out, and so is any LayerNorm.
+    time `t`. Paths through other layers are left out, and so is any LayerNorm. A network with a
+    moment gate has other products for each sequence, and these are for x = 0.
     """
     if not isinstance(network := getattr(model, "network", None), DiT):
         raise TypeError(

@@ -1,4 +1,4 @@
-"""The small trained models that ship with the package (Chapters 9 to 16)."""
+"""The small trained models that ship with the package (Chapters 9 to 17)."""
 
 from pathlib import Path
 
@@ -36,6 +36,9 @@ def pretrained(name: str, device: torch.device | str = "cpu") -> DiffusionModel:
 
     ``"clouds"`` is a ``"spacetime"`` network for ``gpdit.FieldProcess(wind=(0, 1.5))``, and
     ``gpdit reproduce field-defaults`` rebuilds it.
+
+    ``"winds"`` is one with a gate, for ``gpdit.data.named_mixture("eight-winds")``, and
+    ``gpdit reproduce mixtures`` rebuilds it.
     """
     if name in OPENED_BY:
         raise ValueError(f"{name!r} is no score. Call gpdit.{OPENED_BY[name]}().")

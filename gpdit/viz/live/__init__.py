@@ -9,6 +9,7 @@ from gpdit.viz.live.fields import looks, wind
 from gpdit.viz.live.filling import drawn_gaps
 from gpdit.viz.live.iteration import stamps
 from gpdit.viz.live.learning import attention, generation, head, heads, training
+from gpdit.viz.live.mixtures import beliefs, guidance
 from gpdit.viz.live.processes import (
     denoising,
     departure,
@@ -25,6 +26,7 @@ from gpdit.viz.live.view import Live
 __all__ = [
     "Live",
     "attention",
+    "beliefs",
     "blocks",
     "bowl",
     "budget",
@@ -36,6 +38,7 @@ __all__ = [
     "field",
     "gaps",
     "generation",
+    "guidance",
     "hats",
     "head",
     "heads",

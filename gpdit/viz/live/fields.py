@@ -43,8 +43,8 @@ def wind() -> Live:
 def looks(model: DiffusionModel, law: FieldProcess) -> Live:
     """Where one patch of a ``"spacetime"`` network attends, and what a nudge to a pixel changes.
 
-    `model` was trained on `law`, with one channel, factorised attention, no window or context,
-    and up to 256 tokens of whole patches.
+    `model` was trained on `law`, with one channel, factorised attention, no window, gate or
+    context, and up to 256 tokens of whole patches.
     """
     network = getattr(model, "network", None)
     if not isinstance(network, SpacetimeDiT) or not isinstance(law, FieldProcess):
@@ -52,13 +52,14 @@ def looks(model: DiffusionModel, law: FieldProcess) -> Live:
     options, (length, *grid) = model.options, law.shape
     size = sum(weight.numel() for weight in model.parameters())
     small = len(network.places) <= MOST_TOKENS and size <= MOST_WEIGHTS
-    plain = not (options["attention"] == "full" or options["window"] or model.context_channels)
+    extras = options["window"] or options["gate"] or model.context_channels
+    plain = options["attention"] != "full" and not extras
     whole = len(grid) == 2 and not any(side % options["patch"] for side in grid)
     if not (small and plain and whole and (model.shape, model.frame) == (law.shape, law.frame)):
         raise ValueError(
             f"model has the shape {model.shape}, and law {law.shape}. Make them one (N, H, W), in "
             f"up to {MOST_TOKENS} whole patches and {MOST_WEIGHTS:,} weights, with factorised "
-            "attention and no window or context."
+            "attention and no window, gate or context."
         )
     seen = law.standardised(model.normalisation)
     weights = dict(network.state_dict())

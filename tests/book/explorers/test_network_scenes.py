@@ -31,7 +31,7 @@ def maps_of(model, x, t):
     return torch.stack(maps)
 
 
-@pytest.mark.parametrize("which", ["shipped", "own"])
+@pytest.mark.parametrize("which", ["shipped", "own", "gated"])
 def test_generation(computed, which):
     (model, gp), times = trained()[which], time_grid(16)
     exact = gp.standardised(model.normalisation).score

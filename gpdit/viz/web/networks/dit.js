@@ -1,6 +1,7 @@
 // The forward pass of gpdit.models.DiT (Chapter 6), and what its heads carry (Chapter 9).
 import { dot, entrywise, list, multiply, vector } from "../maths/arrays.js";
 import { scoreFromV } from "../maths/diffusion.js";
+import { gated } from "./gate.js";
 import { gelu, linear, silu, softmax, waves } from "./layers.js";
 
 const TIME_FEATURES = 16;
@@ -32,10 +33,15 @@ export class DiT {
     this.heads = heads;
   }
 
-  /** @param {number} t */
-  condition(t) {
-    const hidden = linear(this.weights, "time.0")(waves(Math.log(t), TIME_FEATURES, 1, 0.1));
-    return linear(this.weights, "time.2")(hidden.map(silu)).map(silu);
+  /**
+   * A gate reads x, and takes it as zero if there is none.
+   * @type {(t: number, x?: Matrix) => Vector}
+   */
+  condition(t, x) {
+    const [weights, mean] = [this.weights, this.weights["gate.moments.mean"]];
+    const hidden = linear(weights, "time.0")(waves(Math.log(t), TIME_FEATURES, 1, 0.1));
+    const told = mean ? gated(weights, x ?? entrywise(mean, () => 0), t, hidden) : hidden;
+    return linear(weights, "time.2")(told.map(silu)).map(silu);
   }
 
   /**
@@ -43,7 +49,7 @@ export class DiT {
    * @type {(x: Matrix, t: number) => {score: Matrix, maps: Matrix[][]}}
    */
   run(x, t) {
-    const [weights, condition] = [this.weights, this.condition(t)];
+    const [weights, condition] = [this.weights, this.condition(t, x)];
     let y = entrywise(
       x.map(linear(weights, "embed")),
       (value, i, k) => value + weights.positions[i][k],
