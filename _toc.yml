@@ -34,10 +34,11 @@ parts:
     chapters:
       - file: chapters/14-does-a-trained-transformer-iterate
       - file: chapters/15-fill-and-forecast
-  - caption: Pictures
+  - caption: Pictures and mixtures
     numbered: 1
     chapters:
       - file: chapters/16-space
+      - file: chapters/17-when-the-process-is-unknown
   - caption: Appendices
     chapters:
       - file: chapters/attention

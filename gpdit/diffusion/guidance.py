@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from gpdit.diffusion.score import Score, evaluate
-from gpdit.inputs import real
+from gpdit.inputs import as_tensor, real
 
 # What samplers and metrics ask of a score. A model's `sample` would ignore the guidance.
 INHERITED = ("normalisation", "shape", "frame", "extent", "sampler", "parameters", "buffers")
@@ -20,7 +20,7 @@ class _Guided:
     scale: float
 
     def __call__(self, x: Tensor, t: float | Tensor) -> Tensor:
-        x = torch.as_tensor(x)
+        x = as_tensor("x", x)
         told, untold = (evaluate(score, x, t) for score in (self.conditional, self.unconditional))
         return torch.lerp(untold, told, self.scale)
 

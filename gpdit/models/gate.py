@@ -147,7 +147,7 @@ class MomentGate(nn.Module):
 
 
 def is_overdispersed(data: Tensor, frame: Frame, units: Normalisation) -> bool:
-    """Whether the second moments of ``(n, N, d)`` sequences vary more than one Gaussian allows.
+    """Whether the second moments of ``(n, N, d)`` sequences vary more than a Gaussian's would.
 
     The earlier half of the sequences chooses the statistics, and the later half tests them.
     """
