@@ -37,6 +37,9 @@ class ContextNetwork(Network):
             raise ValueError(f"Pass a context of shape (batch, N, {self.context_channels}).")
         return (context - self.context_shift) / self.context_scale
 
+    def regime_gate(self) -> MomentGate | None:
+        return None if self.context_channels else self.gate
+
     def prepare(self, data: Tensor) -> None:
         if self.gate is not None:
             self.gate.fit(data)
@@ -51,7 +54,7 @@ class ContextNetwork(Network):
     ) -> tuple[Tensor, Tensor]:
         """What is added to each frame's token, and the ``(batch, 1, D)`` condition.
 
-        A gate reads the noisy sequences `x`.
+        A gate reads the noisy sequences `x`, and takes a regime in place of a context.
         """
         # The context and the gate join after the first layer, so that the second mixes them with t.
         hidden = time[0](time_features(t))
@@ -59,7 +62,7 @@ class ContextNetwork(Network):
             tokens, summary = self.context(self.standard_context(context))
             positions, hidden = positions + tokens, hidden + summary
         if self.gate is not None:
-            hidden = self.gate(x, t, hidden)
+            hidden = self.gate(x, t, hidden, None if self.context_channels else context)
         return positions, time[1:](hidden)
 
 

@@ -4,8 +4,10 @@ The log-odds of two Gaussian laws are quadratic in x. A network finds that quadr
 it is of no use until the blocks can act on it. So the gate measures it before training.
 """
 
+import warnings
 from contextlib import nullcontext
 
+import scipy.cluster.vq
 import scipy.linalg
 import torch
 from torch import Tensor, nn
@@ -17,9 +19,11 @@ from gpdit.frames import Frame
 from gpdit.models.layers import linear
 from gpdit.models.pictures import Pictures
 
-STATISTICS = 16
+STATISTICS, REGIMES = 16, 16
 # A window of a sequence, and the leading channels that it and a window of a clip keep.
 MOST_FRAMES, MOST_VALUES, MOST_CHANNELS, MOST_COLOURS = 12, 32, 16, 2
+# A regime is seldom in a batch, so its embedding must learn faster than the other weights.
+REGIME_GAIN = 3.0
 MOST_WINDOWS, LEAST_ENERGY = 2048, 1e-3
 # So many sequences are blended into each surrogate, which divides their fourth cumulants by it.
 BLENDED = 32
@@ -128,7 +132,15 @@ class LocalMoments(nn.Module):
 
 
 class MomentGate(nn.Module):
-    """Adds what `LocalMoments` says of a sequence to the hidden layer of a DiT's condition."""
+    """Adds what `LocalMoments` says of a sequence to the hidden layer of a DiT's condition.
+
+    It can also be told a *regime*: the cluster in which the clean sequence's statistics lie. A
+    small error in the score moves many samples from one law to another. A sampler that draws the
+    regime first, as often as the data has it, keeps the laws in proportion.
+    """
+
+    centres: Tensor
+    shares: Tensor
 
     def __init__(self, length: int, frame: Frame, width: int, generator: torch.Generator) -> None:
         super().__init__()
@@ -136,14 +148,44 @@ class MomentGate(nn.Module):
         self.embed = linear(STATISTICS, width, generator)
         self.expand = linear(width, 2 * width, generator)
         self.contract = linear(2 * width, width, generator)
+        self.regimes = nn.Parameter(torch.zeros(REGIMES, width, dtype=torch.float32))
+        self.register_buffer("centres", torch.zeros(REGIMES, STATISTICS, dtype=torch.float32))
+        self.register_buffer("shares", torch.ones(REGIMES, dtype=torch.float32) / REGIMES)
 
     def fit(self, data: Tensor) -> None:
+        """Measure the statistics from clean sequences, and cluster those by k-means."""
         self.moments.load_state_dict(LocalMoments.of(data, self.moments.frame).state_dict())
+        points = self._clean_statistics(_thinned(data).to(self.centres)).cpu().unique(dim=0)
+        with warnings.catch_warnings(action="ignore"):  # An empty cluster does no harm.
+            centres = scipy.cluster.vq.kmeans2(
+                points.double().numpy(), min(REGIMES, len(points)), minit="++", seed=0
+            )[0]
+        self.centres.copy_(torch.from_numpy(centres).float()[torch.arange(REGIMES) % len(centres)])
 
-    def forward(self, x: Tensor, t: Tensor, hidden: Tensor) -> Tensor:
+    def label(self, data: Tensor) -> Tensor:
+        """One-hot ``(n, 1, REGIMES)`` regimes of training sequences, whose shares it keeps."""
+        distances = (self._clean_statistics(data)[:, None] - self.centres).square().sum(dim=2)
+        labels = torch.eye(REGIMES, device=data.device, dtype=data.dtype)[distances.argmin(dim=1)]
+        self.shares.copy_(labels.mean(dim=0))
+        return labels[:, None]
+
+    def draw(self, n: int, generator: torch.Generator) -> Tensor:
+        """One-hot regimes for `n` samples, stratified so that each has close to its share."""
+        edges = self.shares.cpu().double().cumsum(dim=0)
+        offset = torch.rand((), generator=generator, dtype=torch.float64)
+        places = (torch.randperm(n, generator=generator) + offset).double() / n * edges[-1]
+        return torch.eye(REGIMES)[torch.searchsorted(edges[:-1], places, right=True), None]
+
+    def forward(self, x: Tensor, t: Tensor, hidden: Tensor, regime: Tensor | None = None) -> Tensor:
         # asinh tames the statistics of an outlier.
         hidden = hidden + self.embed(self.moments(x, t).asinh())[:, None]
+        if regime is not None:
+            hidden = hidden + REGIME_GAIN * regime @ self.regimes
         return hidden + self.contract(functional.silu(self.expand(functional.silu(hidden))))
+
+    def _clean_statistics(self, data: Tensor) -> Tensor:
+        parts = (self.moments(part, part.new_full([len(part)], T0)) for part in data.split(64))
+        return torch.cat(list(parts)).asinh()
 
 
 def is_overdispersed(data: Tensor, frame: Frame, units: Normalisation) -> bool:

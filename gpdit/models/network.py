@@ -6,6 +6,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from gpdit.models.gate import MomentGate
+
 
 class Network(nn.Module):
     """Maps noisy sequences ``(batch, N, d)`` and times ``(batch,)`` to v. Its score is −x − (α/σ)v.
@@ -45,6 +47,10 @@ class Network(nn.Module):
     def hidden_matrices(self) -> list[Tensor]:
         """The weights that training updates with Muon. Adam updates the rest."""
         return []
+
+    def regime_gate(self) -> MomentGate | None:
+        """The gate whose regimes it is trained on, and takes as a context, if there is one."""
+        return None
 
     def prepare(self, data: Tensor) -> None:
         """Set what is better measured from the training sequences than learned by gradients."""

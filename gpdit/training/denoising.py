@@ -18,7 +18,7 @@ from gpdit.training.optimiser import Optimiser
 from gpdit.training.recipe import SHORT_RUN_STEPS, Recipe
 from gpdit.training.stable_targets import References
 
-LEAST_REFERENCES = 1024
+LEAST_REFERENCES, REGIME_DROPOUT = 1024, 0.7
 
 
 class DenoisingSteps:
@@ -51,12 +51,15 @@ class DenoisingSteps:
                 f"A batch of {self.batch_size} sequences cannot be shared among {ranks.count} "
                 "ranks. Pass a larger batch_size (--batch-size)."
             )
-        references = min(recipe.references or 0, max(LEAST_REFERENCES, steps * self.batch_size))
-        self.blocks = References.blocks(examples, references) if references else []
         # Leaning costs accuracy with a context, which leaves little to average, and in a short
         # run, whose errors are larger than its noise.
         unsuited = examples.context.shape[2] or steps < SHORT_RUN_STEPS
-        self.lateness = 0.0 if unsuited else recipe.lateness
+        self.lateness, self.dropout = 0.0 if unsuited else recipe.lateness, recipe.context_dropout
+        if gate := average.regime_gate():
+            self.examples = examples = examples._replace(context=gate.label(examples.clean))
+            self.dropout = REGIME_DROPOUT
+        references = min(recipe.references or 0, max(LEAST_REFERENCES, steps * self.batch_size))
+        self.blocks = References.blocks(examples, references) if references else []
         self.network = copy.deepcopy(average).train()
         self.optimiser = Optimiser(
             self.network,
@@ -84,9 +87,9 @@ class DenoisingSteps:
         )
         clean, context, known = examples.rows(chosen)
         told = torch.ones(size, dtype=torch.bool, device=self.device)
-        if self.recipe.context_dropout:
+        if self.dropout:
             chances = clean.new_empty(size).uniform_(generator=self.generator)
-            told = chances >= self.recipe.context_dropout
+            told = chances >= self.dropout
             context = context * told[:, None, None]
         whole = draw_batch(clean, self.generator, context, known, self.lateness)
         pairs = [part.unflatten(0, (2, -1)) for part in whole]

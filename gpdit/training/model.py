@@ -27,7 +27,7 @@ from gpdit.inputs import (
 from gpdit.models.architectures import OWN, Architecture, as_stored, build, resolve
 from gpdit.models.network import Network
 from gpdit.process import GaussianProcess
-from gpdit.randomness import borrowed_global_state
+from gpdit.randomness import borrowed_global_state, make_generator
 from gpdit.training.bounds import Bounds
 from gpdit.training.examples import flat_context
 from gpdit.training.objective import predict
@@ -179,7 +179,7 @@ class DiffusionModel(nn.Module):
 
     def context_for(self, x: Tensor) -> Tensor:
         """The context of each ``(N, d)`` sequence of `x`, with no features if it takes none."""
-        if not self.context_channels:
+        if not self.context_channels and self._context is None:
             return x[..., :0].detach()
         if self._context is None:
             raise ValueError(
@@ -207,9 +207,15 @@ class DiffusionModel(nn.Module):
         standard deviation is left, which shows on smooth data. `denoise` removes it with a last
         step to the conditional mean (x + σ²s)/α, by Tweedie's formula. `context` is the ``(n, N,
         k)`` context of a model that was trained with one.
+
+        A network with a gate first draws a regime for each sample, in the data's proportions, which
+        `gpdit.sample` does not do (Chapter 17).
         """
         score = self if context is None else self.given(context)
         size = (draw_count("n", n, self.shape), *self.flat_shape)
+        if gate := self.network.regime_gate():
+            score = copy.copy(self)
+            score._context = gate.draw(n, make_generator(seed, "regimes"))
         drawn = sample(score, size, steps, method, seed=seed)
         if denoise:
             with torch.no_grad():

@@ -31,7 +31,7 @@ from gpdit.training.objective import denoising_losses, draw_batch
 class _CompletionGate(MomentGate):
     """A filler's x is only a residual, so this reads the completion that follows it."""
 
-    def forward(self, x: Tensor, t: Tensor, hidden: Tensor) -> Tensor:
+    def forward(self, x: Tensor, t: Tensor, hidden: Tensor, regime: Tensor | None = None) -> Tensor:
         d = self.moments.frame.size
         return super().forward(x[..., d : 2 * d], torch.full_like(t, T0), hidden)
 

@@ -24,7 +24,7 @@ STEPS = {"smoke": 2, "book": None, "paper": 50_000}
 # Clips get fewer steps of the sampler than the default, to save time.
 SAMPLER_STEPS, CLIP_STEPS, PATH_STEPS, PROBE_TIME = 100, 20, 30, 0.5
 SNAPSHOTS = (0, 12, 25, 50, 100, 200, 400, 800, 1600)
-# With no gate, and with at least as many weights as a network has with one.
+# With no gate, and with about as many weights as a network has with either gate.
 LARGER = {"dit": {"feed_forward_width": 104}, "spacetime": {"depth": 10}}
 
 
@@ -119,16 +119,17 @@ class MixtureTrial:
         return measured | {"implied": 1 - (miss / (exact - law.weights).square().sum()).item()}
 
     def _shares(self, model: DiffusionModel, seen: Mixture) -> dict[str, float]:
-        """Each law's share of the samples over its weight, beside the exact score's."""
-        measured, size = {}, (self.samples, *seen.shape)
+        """Each law's share over its weight, with regimes drawn first, and by the score alone."""
         steps = CLIP_STEPS if seen.frame.is_picture else SAMPLER_STEPS
-        like: dict[str, Any] = {"dtype": model.first_weight.dtype}
-        like["device"] = model.first_weight.device
-        for name, score in (("share", model), ("exact_share", seen.score)):
-            drawn = sample(score, size, steps, seed=self.seed, **like)
-            ratios = seen.posterior(drawn, T0).mean(dim=0).cpu() / seen.weights
-            measured |= {f"{name}@law={k}": ratio for k, ratio in enumerate(ratios.tolist())}
-        return measured
+        with_regimes = model.sample(self.samples, self.seed, steps=steps)
+        drawn = {"share": model.normalisation.standardise(with_regimes)}
+        if self.law in ("sensors", "skies"):
+            drawn["score_share"] = sample(model, with_regimes.shape, steps, seed=self.seed).cpu()
+        return {
+            f"{name}@law={k}": ratio
+            for name, x in drawn.items()
+            for k, ratio in enumerate((seen.posterior(x, T0).mean(dim=0) / seen.weights).tolist())
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,8 +163,8 @@ def trials(scale: str) -> list[MixtureTrial]:
             MixtureTrial(law="six-kernels", network="larger", samples=2, **small),
             MixtureTrial(law="two-winds", network="agreement", **small),
         ]
-    samples = {"six-kernels": 8192, "two-winds": 768, "eight-winds": 3072}
-    samples |= {"sensors": 8192, "skies": 1024}
+    samples = {"six-kernels": 4096, "two-winds": 256, "eight-winds": 1024}
+    samples |= {"sensors": 2048, "skies": 512}
     runs = [(law, "default") for law in samples]
     runs += [("six-kernels", "plain"), ("six-kernels", "larger")]
     runs += product(("two-winds", "eight-winds"), ("larger", "agreement"))
