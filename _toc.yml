@@ -57,6 +57,7 @@ parts:
       - file: docs/filling
       - file: docs/tables
       - file: docs/fields
+      - file: docs/mixtures
       - file: docs/command-line
       - file: docs/commands
       - file: docs/extending

@@ -35,7 +35,7 @@ KERNELS = {
     ),
 }
 CHRONOS = ("chronos-bolt-tiny", "chronos-bolt-small", "chronos-2")
-METHODS = ("told", "bayes", "gaussian", "fitted", "dit", *CHRONOS)
+METHODS = ("told", "bayes", "gaussian", "fitted", "dit", "imputed", *CHRONOS)
 
 
 def mixture(kernels: str, length: int) -> gpdit.Mixture:
@@ -110,6 +110,8 @@ def measure(method: str, kernels: str, context: int, seed: int, **_: int) -> dic
         "gaussian": lambda: gaussian_quantiles(known.covariance(), past),
         "fitted": lambda: fitted_quantiles(past),
         "dit": lambda: quantiles(impute(trained(length, seed), x, observed, DRAWS, 24, seed)),
+        # The exact score through the same `impute`, which shows what that approximation costs.
+        "imputed": lambda: quantiles(impute(known.score, x, observed, DRAWS, 24, seed)),
     } | {name: partial(chronos_quantiles, name, past) for name in CHRONOS}
     misses = future - forecasters[method]()
     pinball = misses * (LEVELS[:, None, None] - (misses < 0).double())
@@ -123,6 +125,6 @@ if __name__ == "__main__":
         {"method": method, "kernels": kernels, "context": context, "seed": seed, "n": SEQUENCES}
         for seed, context, method, kernels in grid
         # Attention over the longest context would take most of the time.
-        if (method, context) != ("dit", 384)
+        if context < 384 or method not in ("dit", "imputed")
     ]
     record(sys.argv[1], runs, measure)

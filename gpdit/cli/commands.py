@@ -57,6 +57,8 @@ def train(options: Namespace) -> None:
     steps = design.pop("steps", None)
     if options.attention:
         design["attention"] = options.attention
+    if options.gate is not None:
+        design["gate"] = options.gate
     if options.gaussian_start:
         design["gaussian_start"] = True
     if options.architecture:

@@ -130,7 +130,8 @@ def _white_for_each(seed: int | None, purpose: str, draws: int, like: Tensor) ->
 
 def _check_start(score: Score, like: Tensor) -> None:
     """The sampler starts from white noise, and never forgets it if that is wrong."""
-    x = torch.ones_like(like[:1])
+    # A constant alone is nothing like noise, and a gate would take it for a very smooth law.
+    x = 1 + _white(0, "check of the start", like[:1].shape)
     if max((evaluate(score, y, HORIZON) + y).abs().max() for y in (x, -x)) > 0.2:
         raise ValueError(
             f"At t={HORIZON:g} this score is not yet that of white noise, so its data is far from "

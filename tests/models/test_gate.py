@@ -1,5 +1,7 @@
 """The moment gate: its statistics, the test that turns it on, and what it buys."""
 
+import copy
+
 import pytest
 import torch
 
@@ -99,3 +101,28 @@ def test_the_probe_finds_the_wind_only_after_a_block_and_with_the_true_labels():
     found = posterior_read_out(model, law, 0.5, n=128)
     assert found[0] < 0.1 < 0.7 < found[-1]
     assert posterior_read_out(model, law, 0.5, n=128, shuffled=True).max() < 0.1
+
+
+def test_regimes_are_drawn_in_the_proportions_of_the_latest_training():
+    law = named_mixture("sensors", 24)
+    data, labels = law.labelled_sample(1024, 0)
+    first = quickly(data)
+    for model, seen in (
+        (first, data),
+        (quickly(data[labels == 1], start=first), data[labels == 1]),
+    ):
+        gate = copy.deepcopy(model.network.gate)
+        drawn = gate.draw(500, torch.Generator().manual_seed(0)).mean((0, 1))
+        assert (drawn - gate.shares).abs().max() <= 1 / 500 + 1e-6
+        found = gate.label(model.normalisation.standardise(seen).float()).mean((0, 1))
+        assert (drawn - found).abs().max() < 0.03
+
+
+def test_samples_keep_the_shares_of_a_lopsided_mixture():
+    law = gpdit.Mixture([KERNELS.laws[k] for k in (1, 3, 4)], [0.7, 0.2, 0.1])
+    data, labels = law.labelled_sample(4096, 0)
+    model = quickly(data, steps=1000)
+    drawn = model.normalisation.standardise(model.sample(1000, 0, steps=40))
+    shares = law.standardised(model.normalisation).posterior(drawn, 0.01).mean(dim=0)
+    assert (shares / (labels.bincount() / len(labels)) - 1).abs().max() < 0.1
+    assert gpdit.tasks.impute(model, data[:2], torch.arange(24) < 20, 2).mean.isfinite().all()

@@ -76,6 +76,13 @@ def test_the_shipped_model_of_clouds_has_its_recorded_error():
     assert error == pytest.approx(run["score_error"], rel=1e-3) and error < 0.012
 
 
+def test_the_shipped_model_of_eight_winds_has_its_recorded_error():
+    (run,) = recorded("mixtures").where(checkpoint="winds")
+    law = gpdit.data.named_mixture(run["law"])
+    error = gpdit.score_error(gpdit.pretrained("winds"), law, n=run["points"])
+    assert error == pytest.approx(run["score_error"], rel=1e-3) and error < 0.09
+
+
 WEATHER = ("weather", "weather-filler")
 
 
@@ -88,7 +95,7 @@ def test_the_shipped_weather_model_has_the_history_of_its_recorded_run():
 
 def test_every_shipped_model_is_small_and_has_an_experiment_and_an_unknown_name_lists_them():
     folders = [path for path in CHECKPOINTS.iterdir() if not path.name.startswith("__")]
-    names = {*SHIPPED, *DEPARTURES, *VIDEO, *WEATHER, "stamps", "clouds"}
+    names = {*SHIPPED, *DEPARTURES, *VIDEO, *WEATHER, "stamps", "clouds", "winds"}
     assert {folder.name for folder in folders} == names
     assert all(sum(path.stat().st_size for path in f.iterdir()) < 2e6 for f in folders)
     with pytest.raises(ValueError, match="'oscillating'"):
