@@ -69,6 +69,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--depth", type=int, metavar="L", help="the number of blocks in the network")
     about = "learn a correction to the sample covariance's score (default: where the data allows)"
     add("--gaussian-start", action=argparse.BooleanOptionalAction, help=about)
+    about = "tell a transformer each window's second moments, for a mixture (default: by a test)"
+    add("--gate", action=argparse.BooleanOptionalAction, help=about)
     _add_bounds(train)
     add("--seed", type=int, help=SEED)
     add("--device", help=DEVICE)

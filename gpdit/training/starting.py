@@ -47,13 +47,21 @@ def new_model(
 ) -> DiffusionModel:
     clean, d = data.examples.clean, data.frame.size
     units = Normalisation.fit(clean, data.frame) if standardise else Normalisation.identity(d)
-    # A window is a promise that no frame sees far, which a gate would break.
-    undecided = options.get("gate") is None and options.get("window") is None
-    if undecided and resolve(architecture)[0] in GATED:
-        frame = data.frame if resolve(architecture)[0] == "spacetime" else Frame((d,))
-        options = options | {"gate": is_overdispersed(clean, frame, units)}
+    options = _with_gate(options, resolve(architecture)[0], data, units)
     sizes = data.shape, units, options, seed, data.context_channels
     return DiffusionModel(architecture, *sizes, frame=data.frame, context_frame=data.context_frame)
+
+
+def _with_gate(
+    options: dict[str, Any], name: str, data: TrainingData, units: Normalisation
+) -> dict[str, Any]:
+    """`options`, with a gate if the data looks like a mixture, unless the user has decided."""
+    # A gate would see past a window. Beside a Gaussian start, it did not pay on a real record.
+    unsuited = options.get("window") is not None or options.get("gaussian_start")
+    if name not in GATED or options.get("gate") is not None or unsuited:
+        return options
+    frame = data.frame if name == "spacetime" else Frame((data.frame.size,))
+    return options | {"gate": is_overdispersed(data.examples.clean, frame, units)}
 
 
 def continued_model(

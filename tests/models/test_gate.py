@@ -2,10 +2,12 @@
 
 import copy
 
+import numpy as np
 import pytest
 import torch
 
 import gpdit
+from gpdit.cli import main
 from gpdit.data import named_mixture
 from gpdit.diffusion import Normalisation, add_noise
 from gpdit.experiments import named_process
@@ -66,6 +68,7 @@ def test_train_chooses_the_gate_and_the_user_can_overrule_it():
     assert (gated.options["gate"], gated.sampler) == (True, "dpm")
     assert not quickly(mixed, options={"gate": False}).options["gate"]
     assert quickly(mixed, options={"window": 3}).network.reach == 4
+    assert not quickly(mixed, options={"gaussian_start": True}).options["gate"]
     assert quickly(single, options={"gate": True}).options["gate"]
     chosen, plain = quickly(single), quickly(single, options={"gate": False})
     assert torch.equal(chosen(single, 0.1), plain(single, 0.1))
@@ -79,6 +82,14 @@ def test_a_gated_model_is_saved_whole_and_its_run_is_resumed(law, tmp_path):
     assert model.options["gate"]
     for again in (gpdit.load(tmp_path), quickly(data, out=tmp_path, resume=True)):
         assert torch.equal(again(data[:4], 0.3), model(data[:4], 0.3))
+
+
+def test_the_command_line_can_ask_for_a_gate(tmp_path):
+    table, out = tmp_path / "readings.csv", tmp_path / "model"
+    np.savetxt(table, KERNELS.sample(20, 0).flatten().numpy(), header="level", comments="")
+    flags = ["--length", "8", "--steps", "20", "--seed", "0", "--out", str(out), "--gate"]
+    assert main(["train", str(table), *flags]) == 0
+    assert gpdit.load(out).options["gate"]
 
 
 def test_the_gate_leaves_the_plateau_sooner():

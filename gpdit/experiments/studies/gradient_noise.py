@@ -114,7 +114,7 @@ class RegimeTrial(NoiseTrial):
         data[: round(RARE_SHARE * self.n), :, 0] -= DROP
         data = (data - data.mean((0, 1))) / data.std((0, 1))
         start = time.process_time()
-        model = self._trained(data, device, gaussian_start=True, gate=False)
+        model = self._trained(data, device, gaussian_start=True)
         seconds = time.process_time() - start
         ours, real = model.sample(self.frames // self.length, self.seed)[..., 0], data[..., 0]
         between = real[: round(RARE_SHARE * self.n)].mean() / 2 + real.median() / 2
