@@ -8,6 +8,7 @@ It downloads the models from Hugging Face, and takes about a quarter of an hour 
 
 import math
 import sys
+from collections.abc import Callable
 from functools import cache, partial
 from itertools import product
 
@@ -104,7 +105,7 @@ def measure(method: str, kernels: str, context: int, seed: int, **_: int) -> dic
         each = torch.stack([gaussian_quantiles(part.covariance(), past) for part in law.laws], 1)
         return each[:, labels, torch.arange(len(x))]
 
-    forecasters = {
+    forecasters: dict[str, Callable[[], Tensor]] = {
         "told": told,
         "bayes": lambda: quantiles(known.condition(x, observed, 399, seed)),
         "gaussian": lambda: gaussian_quantiles(known.covariance(), past),
@@ -112,7 +113,8 @@ def measure(method: str, kernels: str, context: int, seed: int, **_: int) -> dic
         "dit": lambda: quantiles(impute(trained(length, seed), x, observed, DRAWS, 24, seed)),
         # The exact score through the same `impute`, which shows what that approximation costs.
         "imputed": lambda: quantiles(impute(known.score, x, observed, DRAWS, 24, seed)),
-    } | {name: partial(chronos_quantiles, name, past) for name in CHRONOS}
+        **{name: partial(chronos_quantiles, name, past) for name in CHRONOS},
+    }
     misses = future - forecasters[method]()
     pinball = misses * (LEVELS[:, None, None] - (misses < 0).double())
     covered = (misses[0] >= 0) & (misses[-1] <= 0)

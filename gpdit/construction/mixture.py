@@ -172,7 +172,7 @@ def construct_for_mixture(
         steps = max(
             steps_needed(s.kappa, (accuracy - s.tau) / (1 + s.tau), method) for s in solvers
         )
-    steps, radius = count("steps", steps, least=0), radius or math.inf
+    steps, radius = count("steps", steps or 0, least=0), radius or math.inf
     return ConstructedMixtureScore(
         law, solvers, method, steps, softmax_tol, t0=t0, tol=tol, radius=radius
     )

@@ -27,7 +27,7 @@ from gpdit.randomness import make_generator
 
 States = Iterator[tuple[float, Tensor]]
 Noise = Callable[[], Tensor]
-METHODS = ("sde", "dpm", "ode", "adams")
+METHODS = ("sde", "ode", "adams", "dpm")
 # An unknown law is taken to be centred, and a little wider than white noise.
 DEFAULT_EXTENT = Extent(top_variance=4.0, offset=0.0)
 WARNING_STD_ERROR, ALWAYS_ENOUGH_STEPS = 0.1, 2000

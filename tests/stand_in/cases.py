@@ -58,12 +58,23 @@ def test_every_architecture_trains_samples_and_opens_on_the_cpu(architecture, tm
         {"options": {"window": 3, "ends": 1, "gaussian_start": True}},
         {"context": DATA[:, :1, :1] > 0},
         {"data": DATA.where(DATA < 1.5, torch.nan), "gaps": True},
+        {"options": {"gate": True}},
         {"architecture": "unet"},
         {"architecture": "video-unet"},
         {"data": CLIPS, "context": CLIPS > 0, "options": {"window": 2}},
         {"data": CLIPS, "architecture": "video-unet"},
     ],
-    ids=["plain", "options", "context", "gaps", "unet", "video-unet", "spacetime", "unet on clips"],
+    ids=[
+        "plain",
+        "options",
+        "context",
+        "gaps",
+        "gate",
+        "unet",
+        "video-unet",
+        "spacetime",
+        "unet on clips",
+    ],
 )
 def test_more_steps_make_the_host_wait_no_more_often(changes):
     counts = []
@@ -75,7 +86,7 @@ def test_more_steps_make_the_host_wait_no_more_often(changes):
     assert counts[0] == counts[1] > 0
 
 
-@pytest.mark.parametrize("method", ["sde", "ode", "adams"])
+@pytest.mark.parametrize("method", ["sde", "dpm", "ode", "adams"])
 def test_more_steps_of_a_sampler_make_it_wait_no_more_often(pair, method):
     counts = []
     for steps in (4, 8):
@@ -97,6 +108,13 @@ def test_more_steps_of_a_sampler_make_it_wait_no_more_often(pair, method):
 )
 def test_a_probe_finds_what_it_does_on_the_cpu(pair, probe):
     torch.testing.assert_close(*map(probe, pair), rtol=1e-4, atol=1e-5)
+
+
+def test_a_gated_network_samples_its_regimes_and_opens_on_the_cpu(tmp_path):
+    model = gpdit.train(CLIPS, options={"gate": True}, device=NAME, out=tmp_path, **QUICK)
+    assert model.sample(2, seed=0, steps=20, denoise=True).is_cpu
+    opened = gpdit.load(tmp_path, "cpu")
+    torch.testing.assert_close(opened(CLIPS, 0.5), model(CLIPS, 0.5), rtol=1e-4, atol=1e-5)
 
 
 def test_guidance_keeps_what_is_observed(pair):

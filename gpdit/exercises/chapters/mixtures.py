@@ -42,7 +42,7 @@ EXERCISES = {
             ),
         },
     ),
-    "guided_score": Exercise(
+    "classifier_free": Exercise(
         _scores,
         _guided,
         {

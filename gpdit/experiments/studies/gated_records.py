@@ -103,7 +103,11 @@ class GateTrial:
         return {f"crps:{task}": skills[f"crps:{task}:dit"] for task in weather.tasks()}
 
     def _trained(self, data: Any, device: str, **keywords: Any) -> DiffusionModel:
-        settings = {"steps": self.steps, "seed": self.seed, "options": {"gate": self.gate}}
+        settings: dict[str, Any] = {
+            "steps": self.steps,
+            "seed": self.seed,
+            "options": {"gate": self.gate},
+        }
         return train(data, device=device, progress=False, **settings | keywords)
 
     @torch.no_grad()
