@@ -20,6 +20,7 @@ from torch import Tensor
 import gpdit
 from gpdit.data.mixtures import SIX_KERNELS
 from gpdit.process import Posterior
+from gpdit.process.mixture import dense_covariance
 from gpdit.tasks import impute
 
 HORIZON, NOISE, SEQUENCES, TRAINING_SEQUENCES, STEPS, DRAWS = 8, 0.1, 96, 16_384, 3000, 39
@@ -102,7 +103,9 @@ def measure(method: str, kernels: str, context: int, seed: int, **_: int) -> dic
     past, future, observed = x[:, :context, 0], x[:, context:, 0], torch.arange(length) < context
 
     def told() -> Tensor:
-        each = torch.stack([gaussian_quantiles(part.covariance(), past) for part in law.laws], 1)
+        each = torch.stack(
+            [gaussian_quantiles(dense_covariance(part), past) for part in law.laws], 1
+        )
         return each[:, labels, torch.arange(len(x))]
 
     forecasters: dict[str, Callable[[], Tensor]] = {
