@@ -66,13 +66,13 @@ class ConstructedScore(nn.Module):
         earliest = times.min().item()
         early = is_before(earliest, self.t0)
         if early and (self.tol is not None or self.plan.approximate):
-            raise self._too_early(earliest)
+            raise too_early(earliest, self.t0)
         self.plan.truncation.require_convergence(earliest)
         tokens = self.encoder(x, times)
         slots = self.transformer.slots.unpack(tokens)
         # Product heads take scalars of up to twice their limit.
         if early and slots["eta"].max() > 1.99 * self.plan.scalar_limit:
-            raise self._too_early(earliest)
+            raise too_early(earliest, self.t0)
         size = slots["residual"].flatten(1).norm(dim=1).max().item()
         if size > self.radius * (1 + 1e-12):
             raise ValueError(
@@ -89,8 +89,9 @@ class ConstructedScore(nn.Module):
         """The `Size`: blocks, heads, width, parameters and the largest weight."""
         return self.transformer.size()
 
-    def _too_early(self, t: float) -> ValueError:
-        return ValueError(
-            f"t={t:g} is below t0={self.t0:g}, the smallest time that this network is sized for. "
-            "Build it with a smaller t0."
-        )
+
+def too_early(t: float, t0: float) -> ValueError:
+    return ValueError(
+        f"t={t:g} is below t0={t0:g}, the smallest time that this network is sized for. "
+        "Build it with a smaller t0."
+    )

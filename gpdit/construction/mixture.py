@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor, nn
 
-from gpdit.construction.constructed_score import ConstructedScore
+from gpdit.construction.constructed_score import ConstructedScore, too_early
 from gpdit.construction.exact import Exact
 from gpdit.construction.gadgets import product_head
 from gpdit.construction.gadgets.posterior import inner_product, softmax_blocks, softmax_error
@@ -76,7 +76,7 @@ class ConstructedMixtureScore(nn.Module):
             tau + (1 + tau) * descent_bound(kappa, steps, method) for _, kappa, tau, _ in solvers
         )
         laws, parts = len(solvers), cast(Sequence[Process], law.laws)
-        squarings = max(0, math.ceil(math.log2(4 * laws / softmax_tol)))
+        squarings = math.ceil(math.log2(4 * laws / softmax_tol))
         divisions = next(k for k in upwards() if softmax_error(laws, squarings, k) <= softmax_tol)
         self.softmax_error = softmax_error(laws, squarings, divisions)
         self.register_buffer("means", torch.stack([part.mean.flatten(1) for part in parts]))
@@ -100,11 +100,8 @@ class ConstructedMixtureScore(nn.Module):
             raise ValueError("The weights were rounded below float64. Build the network again.")
         flat = self.frame.sequences("x", x, self.shape[0]).to(self.means)
         times = batch_times(t, flat)
-        if is_before(times.min().item(), self.t0):
-            raise ValueError(
-                f"t={times.min():g} is below t0={self.t0:g}, the smallest time that this network "
-                "is sized for. Build it with a smaller t0."
-            )
+        if is_before(earliest := times.min().item(), self.t0):
+            raise too_early(earliest, self.t0)
         if (size := self._distances(flat, times).max().item()) > self.radius * (1 + 1e-12):
             raise ValueError(
                 f"x lies {size:.4g} from the mean of a law, beyond radius={self.radius:.4g}. Build "

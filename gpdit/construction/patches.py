@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from gpdit.construction.constructed_score import too_early
 from gpdit.construction.encoder import step_sizes
 from gpdit.construction.layers import Attention, linear_layer
 from gpdit.construction.plan import EPSILON, require_buildable
@@ -108,11 +109,8 @@ class ConstructedFieldScore(nn.Module):
             raise ValueError("The weights were rounded below float64. Build the network again.")
         flat, stencil = self.frame.sequences("x", x, self.shape[0]).to(self.mean), self.stencil
         times = batch_times(t, flat)
-        if is_before(times.min().item(), self.t0):
-            raise ValueError(
-                f"t={times.min():g} is below t0={self.t0:g}, the smallest time that this network "
-                "is sized for. Build it with a smaller t0."
-            )
+        if is_before(earliest := times.min().item(), self.t0):
+            raise too_early(earliest, self.t0)
         residual = flat - signal_and_noise(times)[0] * self.mean
         side, (rows, columns) = stencil.patch, stencil.patches
         cells = residual.view(*flat.shape[:2], -1, rows, side, columns, side)

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from gpdit.diffusion.score import Score, evaluate
+from gpdit.diffusion.score import Score, evaluate, owner_of
 from gpdit.inputs import as_tensor, real
 
 # What samplers and metrics ask of a score. A model's `sample` would ignore the guidance.
@@ -27,7 +27,7 @@ class _Guided:
     def __getattr__(self, name: str) -> Any:
         if name in INHERITED:
             for score in (self.unconditional, self.conditional):
-                if hasattr(owner := getattr(score, "__self__", score), name):
+                if hasattr(owner := owner_of(score), name):
                     return getattr(owner, name)
         raise AttributeError(f"A guided score has no {name!r}. Pass it to gpdit.sample.")
 

@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from gpdit.diffusion.schedule import HORIZON, T0, sigma
-from gpdit.diffusion.score import Score, evaluate
+from gpdit.diffusion.score import Score, evaluate, owner_of
 from gpdit.inputs import warn
 
 # Relative errors of a variance, and errors of a mean in standard deviations. The default horizon
@@ -44,7 +44,7 @@ class Extent(NamedTuple):
 
 def extent_of(score: Score) -> Extent | None:
     """The `Extent` of the law behind `score`, or None if that law is unknown."""
-    extent = getattr(getattr(score, "__self__", score), "extent", None)
+    extent = getattr(owner_of(score), "extent", None)
     return extent if isinstance(extent, Extent) else None
 
 

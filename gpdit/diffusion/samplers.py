@@ -20,7 +20,7 @@ from gpdit.diffusion.horizon import (
     warn_of_short_horizon,
 )
 from gpdit.diffusion.schedule import T0, signal_and_noise, time_grid
-from gpdit.diffusion.score import Score, evaluate
+from gpdit.diffusion.score import Score, evaluate, owner_of
 from gpdit.frames import FIELD_AXES
 from gpdit.inputs import count, draw_count, one_of, warn, without_waiting
 from gpdit.randomness import make_generator
@@ -105,7 +105,7 @@ def sample_path(
 
 def sampler_of(score: Score) -> str:
     """The method that suits `score`, or the law whose method it is."""
-    own = getattr(getattr(score, "__self__", score), "sampler", None)
+    own = getattr(owner_of(score), "sampler", None)
     return own if isinstance(own, str) and own in METHODS else "sde"
 
 

@@ -21,6 +21,11 @@ class Score(Protocol):
     def __call__(self, x: Tensor, t: float | Tensor, /) -> Tensor: ...
 
 
+def owner_of(score: Score) -> object:
+    """The law whose method `score` is, or else `score` itself."""
+    return getattr(score, "__self__", score)
+
+
 def evaluate(score: Score, x: Tensor, t: float | Tensor) -> Tensor:
     """Call any score, and refuse a result that has the wrong shape or is not finite."""
     if not callable(score):

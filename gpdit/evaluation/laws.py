@@ -13,7 +13,7 @@ from gpdit.diffusion import Score, time_grid
 from gpdit.diffusion.horizon import choose_horizon
 from gpdit.diffusion.samplers import FLOWS
 from gpdit.diffusion.schedule import HORIZON, T0
-from gpdit.diffusion.score import evaluate
+from gpdit.diffusion.score import evaluate, owner_of
 from gpdit.evaluation.gaussians import Gaussian
 from gpdit.inputs import count, one_of
 from gpdit.randomness import make_generator
@@ -77,7 +77,7 @@ def sampler_law(
         start: The law at `horizon`. None means white noise.
     """
     one_of("method", method, ("sde", *FLOWS))
-    size, own = dense_size(shape), getattr(getattr(score, "__self__", score), "shape", shape)
+    size, own = dense_size(shape), getattr(owner_of(score), "shape", shape)
     if len(own) == 2 < len(shape):
         raise ValueError(f"shape={shape!r} is not the score's. Pass (N, d), which is {own}.")
     if horizon is None:

@@ -62,7 +62,7 @@ class ContextNetwork(Network):
             tokens, summary = self.context(self.standard_context(context))
             positions, hidden = positions + tokens, hidden + summary
         if self.gate is not None:
-            hidden = self.gate(x, t, hidden, None if self.context_channels else context)
+            hidden = self.gate(x, t, hidden, context if self.regime_gate() else None)
         return positions, time[1:](hidden)
 
 

@@ -20,7 +20,7 @@ from gpdit.process import Mixture
 from gpdit.randomness import make_generator
 from gpdit.training import DiffusionModel, train
 
-STEPS = {"smoke": 2, "book": None, "paper": 50_000}
+STEPS = {"book": None, "paper": 50_000}
 # Clips get fewer steps of the sampler than the default, to save time.
 SAMPLER_STEPS, CLIP_STEPS, PATH_STEPS, PROBE_TIME = 100, 20, 30, 0.5
 SNAPSHOTS = (0, 12, 25, 50, 100, 200, 400, 800, 1600)
